@@ -1,0 +1,90 @@
+import type { Duplex } from 'node:stream';
+import type { Operation } from '../progress.ts';
+
+export type BackendName = 'docker' | 'podman' | 'bubblewrap';
+
+/** A backend that was found to work, and how to reach it again. A sandbox's record keeps it. */
+export interface Engine {
+  backend: BackendName;
+  /** The program to run. */
+  binary: string;
+  /** Variables that pin the endpoint, so that a later change of context does not move the sandbox. */
+  env: Record<string, string>;
+  /** Whether the worker dials a mounted socket, or the host reaches it through the engine's `exec`. */
+  channel: 'socket' | 'exec';
+  rootless: boolean;
+  /** Whether SELinux labels confine its containers. */
+  selinux: boolean;
+  /** The limits that it can enforce. */
+  enforces: Record<keyof Limits, boolean>;
+  /** What the machine or VM that runs the sandboxes has. */
+  capacity: { cpus: number; memory: number };
+}
+
+export interface Limits {
+  cpus?: number;
+  /** Bytes. */
+  memory?: number;
+  pids?: number;
+}
+
+export interface Mount {
+  source: string;
+  target: string;
+  readOnly: boolean;
+  /** Whether the source is in our state folder, so that it may be relabelled for SELinux. */
+  ours: boolean;
+}
+
+/** Names one sandbox to a backend. */
+export interface Instance {
+  /** Unique on the engine; the container's name. */
+  name: string;
+  /** A folder, which the sandbox cannot see, for the backend's own files. */
+  folder: string;
+}
+
+/** Everything that is fixed when a sandbox starts. */
+export interface Plan extends Instance {
+  /** Absent on a backend that has no images. */
+  image?: string;
+  hostname: string;
+  /** In order: a mount comes after the one that it lies in. Every source exists. */
+  mounts: Mount[];
+  /** Holds only limits that the engine enforces. */
+  limits: Limits;
+  shmBytes: number;
+  /** Never a secret, since engines show it. The backend supplies PATH. */
+  env: Record<string, string>;
+  labels: Record<string, string>;
+  /** The host user, who owns every file that the sandbox makes. */
+  user: { uid: number; gid: number };
+  /** Whether to relabel our own mounts where SELinux is on. */
+  relabel: boolean;
+  /** The long-lived main process, which runs under an init. */
+  command: string[];
+}
+
+export type InstanceState = 'running' | 'stopped' | 'missing';
+
+export interface Backend {
+  /** Whether plans for it need an image. */
+  usesImages: boolean;
+  /**
+   * Starts the plan, with no network, and returns once its command has been launched. A stopped instance of an equal
+   * plan is started again, any other stopped one is replaced, and a running one is left alone.
+   */
+  start(engine: Engine, plan: Plan, operation: Operation): Promise<void>;
+  /** Runs a command inside through the engine, with its stdin and stdout as a stream. For the `exec` channel. */
+  dial?(engine: Engine, instance: Instance, command: string[]): Duplex;
+  /** The state of each instance, in order. Throws ENGINE_DOWN where the engine does not answer. */
+  states(engine: Engine, instances: Instance[]): Promise<InstanceState[]>;
+  /** The end of what the main process printed, to explain a failed start. */
+  lastWords(engine: Engine, instance: Instance): Promise<string>;
+  /** Ends every process at once, and returns when they are gone. A stopped or missing instance is no error. */
+  stop(engine: Engine, instance: Instance): Promise<void>;
+  /** Stops the instance and deletes what the backend holds for it. A missing one is no error. */
+  remove(engine: Engine, instance: Instance): Promise<void>;
+  /** The names of the instances, running or not, that carry a label. */
+  labelled(engine: Engine, label: string, value: string): Promise<string[]>;
+}

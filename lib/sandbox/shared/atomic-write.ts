@@ -1,0 +1,19 @@
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
+
+export interface WriteOptions {
+  mode?: number;
+  /** Waits for the disk, for files that must survive a power cut. */
+  durable?: boolean;
+}
+
+/** Replaces a file in one step, so that a reader or a crash sees the old text or the new. */
+export function writeAtomic(path: string, data: string | Buffer, { mode = 0o600, durable }: WriteOptions = {}): void {
+  const aside = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(aside, data, { mode, flush: durable });
+    renameSync(aside, path);
+  } catch (error) {
+    rmSync(aside, { force: true });
+    throw error;
+  }
+}

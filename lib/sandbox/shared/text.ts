@@ -1,0 +1,24 @@
+/** Quotes one word for a POSIX shell. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function shellLine(words: readonly string[]): string {
+  return words.map(shellQuote).join(' ');
+}
+
+/** Makes control and direction characters visible, so that untrusted text cannot drive a terminal. */
+export function printable(text: string, { multiline = false }: { multiline?: boolean } = {}): string {
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>
+    multiline && '\n\t'.includes(character) ? character : `\\u{${character.charCodeAt(0).toString(16)}}`,
+  );
+}
+
+/** The non-empty parts of a command's output. */
+export function records(output: string, separator = '\n'): string[] {
+  return output.split(separator).filter(Boolean);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

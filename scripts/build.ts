@@ -1,0 +1,51 @@
+import { createHash } from 'node:crypto';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { build, type OutputFile, transform } from 'esbuild';
+
+const dist = join(import.meta.dirname, '../dist');
+const lib = join(import.meta.dirname, '../lib');
+const common = { bundle: true, platform: 'node', outdir: dist, outExtension: { '.js': '.cjs' }, write: false } as const;
+
+/**
+ * Node loads CommonJS sooner than modules, but esbuild splits only modules. So the host's code is split as modules,
+ * which lets each command load only what it uses, and each chunk is then converted.
+ */
+async function toCommonJs(file: OutputFile): Promise<{ path: string; text: string }> {
+  const { code } = await transform(file.text, {
+    format: 'cjs',
+    platform: 'node',
+    target: 'node20',
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.dirname': '__dirname' },
+  });
+  return { path: file.path, text: code };
+}
+
+const [host, worker] = await Promise.all([
+  build({
+    ...common,
+    entryPoints: {
+      cli: join(lib, 'cli/main.ts'),
+      index: join(lib, 'index.ts'),
+      broker: join(lib, 'sandbox/broker/main.ts'),
+      keeper: join(lib, 'sandbox/broker/keeper-main.ts'),
+    },
+    format: 'esm',
+    splitting: true,
+    mainFields: ['module', 'main'],
+  }),
+  // One file, for the oldest Node that a distribution's package manager may put in an image.
+  build({ ...common, entryPoints: { worker: join(lib, 'sandbox/worker/main.ts') }, format: 'cjs', target: 'node18' }),
+]);
+
+const files = [...(await Promise.all(host.outputFiles.map(toCommonJs))), ...worker.outputFiles];
+const hash = createHash('sha256');
+await rm(dist, { recursive: true, force: true });
+await mkdir(dist);
+for (const { path, text } of files) {
+  hash.update(text);
+  await writeFile(path, text);
+}
+const { version } = JSON.parse(await readFile(join(lib, '../package.json'), 'utf8'));
+await writeFile(join(dist, 'build.json'), JSON.stringify({ version, id: hash.digest('hex').slice(0, 16) }));
