@@ -1,0 +1,138 @@
+import * as v from 'valibot';
+import { readNamedFile, userFile } from './files.ts';
+import { type Problem, type Source, showValue } from './problems.ts';
+import { schema } from './schema.ts';
+import type { Node, Setting, Table } from './setting.ts';
+import { nearest } from './suggest.ts';
+
+/** One key that one source sets. */
+export interface Entry {
+  source: Source;
+  /** The profile that holds it, if any. */
+  profile?: string;
+  path: string[];
+  setting: Setting;
+  value: unknown;
+  /** What is in the file that the value names. */
+  content?: Buffer;
+}
+
+const NAME = /^[a-zA-Z0-9][\w.-]{0,63}$/;
+
+function isTable(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+}
+
+/** The path of every key below a node. */
+export function keysOf(node: Node, path: string[] = []): string[][] {
+  if (node.kind === 'setting') return [path];
+  if (node.kind === 'named') return keysOf(node.each, [...path, '<name>']);
+  return Object.entries(node.keys).flatMap(([key, child]) => keysOf(child, [...path, key]));
+}
+
+/** Suggests a key of the same table, or the table in which this key belongs. */
+function unknownKey(key: string, known: string[]): string {
+  const home = keysOf(schema).find((path) => path.at(-1) === key && !path.includes('<name>'));
+  if (home?.length === 1) return 'is not a setting here; move it above the first [table]';
+  if (home) return `is not a setting here; it belongs under [${home.slice(0, -1).join('.')}]`;
+  const match = nearest(key, known);
+  return match ? `is not a setting; did you mean "${match}"?` : `is not a setting; there are ${known.join(', ')}`;
+}
+
+/** Checks all that one source sets, and gathers its entries and its problems. */
+class Checker {
+  readonly entries: Entry[] = [];
+  readonly profiles: string[] = [];
+  private profile: string | undefined;
+
+  constructor(
+    private readonly source: Source,
+    private readonly problems: Problem[],
+  ) {}
+
+  file({ profiles, ...rest }: Record<string, unknown>): void {
+    this.node(schema, rest, []);
+    for (const [name, data] of this.names(profiles ?? {}, ['profiles'])) {
+      this.profiles.push(name);
+      this.profile = name;
+      this.node(schema, data, []);
+    }
+  }
+
+  node(node: Node, data: unknown, path: string[]): void {
+    if (node.kind === 'setting') this.setting(node, data, path);
+    else if (node.kind === 'table') this.table(node, data, path);
+    else for (const [name, value] of this.names(data, path)) this.node(node.each, value, [...path, name]);
+  }
+
+  private report(path: string[], message: string): void {
+    this.problems.push({
+      source: this.source,
+      path: this.profile ? ['profiles', this.profile, ...path] : path,
+      message,
+    });
+  }
+
+  private pairs(data: unknown, path: string[]): [string, unknown][] {
+    if (isTable(data)) return Object.entries(data).filter(([, value]) => value !== undefined);
+    this.report(path, 'must be a table: a [header] in single brackets, with its keys below');
+    return [];
+  }
+
+  private names(data: unknown, path: string[]): [string, unknown][] {
+    return this.pairs(data, path).filter(([name]) => {
+      if (!NAME.test(name)) this.report([...path, name], 'must be named with letters, digits, ".", "_" and "-"');
+      return NAME.test(name);
+    });
+  }
+
+  private table({ keys }: Table, data: unknown, path: string[]): void {
+    const given = new Map(this.pairs(data, path));
+    const isFileTop = path.length === 0 && !this.profile && this.source.owner !== 'options';
+    const known = [...Object.keys(keys), ...(isFileTop ? ['profiles'] : [])];
+    for (const [key, value] of given) {
+      if (Object.hasOwn(keys, key)) this.node(keys[key] as Node, value, [...path, key]);
+      else this.report([...path, key], unknownKey(key, known));
+    }
+    for (const [key, child] of Object.entries(keys)) {
+      if (child.kind !== 'setting') continue;
+      if (child.required && isTable(data) && !given.has(key)) this.report([...path, key], 'is missing');
+      if (child.rival && key > child.rival && given.has(key) && given.has(child.rival)) {
+        this.report([...path, key], `cannot be set together with ${child.rival}; keep one`);
+      }
+    }
+  }
+
+  private setting(setting: Setting, data: unknown, path: string[]): void {
+    const { source, profile } = this;
+    if (setting.trust === 'user' && source.owner === 'repository') {
+      this.report(path, `cannot be set by a repository; move it to ${userFile()}`);
+      return;
+    }
+    const result = v.safeParse(setting.schema, data, { abortPipeEarly: true });
+    for (const issue of result.issues ?? []) {
+      const keys = (issue.path ?? []).map((step) => step.key).filter((key) => typeof key === 'string');
+      const given = issue.path?.at(-1)?.value ?? data;
+      // A key pasted under [credentials] by mistake must not reach a log.
+      const shown = path[0] === 'credentials' || isTable(given) ? '' : `(${showValue(given)}) `;
+      this.report([...path, ...keys], `${shown}${issue.message}`);
+    }
+    if (!result.success) return;
+    const entry = { source, profile, path, setting, value: result.output };
+    const file = setting.file ? readNamedFile(source, entry.value as string) : undefined;
+    if (file && 'fault' in file) this.report(path, file.fault);
+    else this.entries.push(file ? { ...entry, value: file.path, content: file.content } : entry);
+  }
+}
+
+/** Gives the valid entries of a source and the names of its profiles, and adds the rest to `problems`. */
+export function check(
+  source: Source,
+  data: Record<string, unknown>,
+  problems: Problem[],
+): { entries: Entry[]; profiles: string[] } {
+  const checker = new Checker(source, problems);
+  if (source.owner === 'options') checker.node(schema, data, []);
+  else checker.file(data);
+  return checker;
+}

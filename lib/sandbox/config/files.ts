@@ -1,0 +1,80 @@
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
+import { statePath } from '../state/home.ts';
+import { readUntrusted } from '../state/untrusted-file.ts';
+import type { Problem, Source } from './problems.ts';
+
+const MAX_FILE_BYTES = 256 * 1024;
+const MAX_NESTING = 16;
+
+export function userFile(): string {
+  return statePath('config.toml');
+}
+
+export function repositoryFile(repoRoot: string): string {
+  return join(repoRoot, '.agent-infra.toml');
+}
+
+/** The user's files may be links, as dotfile managers make them. */
+function readOwn(path: string): Buffer | undefined {
+  const stat = unlessMissing(() => statSync(path));
+  if (stat && (!stat.isFile() || stat.size > MAX_FILE_BYTES)) {
+    throw new Error(`${path} is not an ordinary file of up to ${MAX_FILE_BYTES} bytes.`);
+  }
+  return stat && readFileSync(path);
+}
+
+function causeOf(error: unknown): string {
+  if (codeOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA') return 'is not UTF-8 text; save it as UTF-8';
+  const { message } = error as Error;
+  return `cannot be read: ${message}${error instanceof SandboxError ? ` ${error.hint}` : ''}`;
+}
+
+/** Reads a settings file. One that is missing, or has a problem, holds nothing. */
+export async function readToml(
+  owner: 'user' | 'repository',
+  path: string,
+  problems: Problem[],
+): Promise<{ source: Source; data: Record<string, unknown> }> {
+  const source: Source = { owner, name: path, folder: dirname(path) };
+  try {
+    const bytes = owner === 'user' ? readOwn(path) : readUntrusted(source.folder, basename(path), MAX_FILE_BYTES);
+    // The parser would keep CRLF inside multi-line strings, where it breaks shell commands.
+    source.text = bytes && new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');
+  } catch (error) {
+    problems.push({ source, path: [], message: causeOf(error) });
+  }
+  if (!source.text) return { source, data: {} };
+  const { parse, TomlError } = await import('smol-toml');
+  try {
+    return { source, data: parse(source.text, { maxDepth: MAX_NESTING }) };
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // The rest of the message quotes the file, which may hold a secret.
+    const cause = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
+    problems.push({
+      source,
+      path: [],
+      line: error.line,
+      message: `not valid TOML at column ${error.column}: ${cause}`,
+    });
+    return { source, data: {} };
+  }
+}
+
+/** Finds and reads a file that a setting names. A repository may name only its own files. */
+export function readNamedFile(source: Source, written: string): { path: string; content: Buffer } | { fault: string } {
+  const path = resolve(source.folder, written.replace(/^~(?=\/)/, homedir));
+  try {
+    const real = unlessMissing(() => realpathSync(path));
+    if (real && source.owner === 'repository' && relative(realpathSync(source.folder), real).split(sep)[0] === '..') {
+      return { fault: 'must name a file inside the repository' };
+    }
+    const content = real && readOwn(real);
+    return content ? { path, content } : { fault: `names a file that does not exist: ${path}` };
+  } catch (error) {
+    return { fault: causeOf(error) };
+  }
+}

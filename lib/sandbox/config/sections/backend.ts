@@ -1,0 +1,13 @@
+import type { BackendName } from '../../backends/types.ts';
+import { setting } from '../setting.ts';
+import { oneOf, text } from '../values.ts';
+
+export const backend = setting(oneOf<'auto' | BackendName>(['auto', 'docker', 'podman', 'bubblewrap']), {
+  default: 'auto',
+  trust: (value, own) => own !== 'auto' && value !== own,
+  risk: 'replaces the backend that you chose',
+});
+
+export const engine = setting(text, { trust: 'user' });
+
+export const channel = setting(oneOf(['socket', 'exec']), { risk: 'changes how the host reaches the sandbox' });

@@ -1,0 +1,55 @@
+import * as v from 'valibot';
+import { didYouMean } from './suggest.ts';
+
+// The kinds of value that sections share. A message completes the sentence "<key> …".
+
+const MAX_TEXT = 4096;
+const MAX_LIST = 1000;
+
+export const flag = v.boolean('must be true or false, without quotes');
+
+/** One line of text, without the spaces around it. */
+export const text = v.pipe(
+  v.string('must be text in quotes'),
+  v.trim(),
+  v.nonEmpty('must not be empty'),
+  v.maxLength(MAX_TEXT, `must be at most ${MAX_TEXT} characters long`),
+  v.regex(/^\P{Cc}*$/u, 'must be one line, without control characters'),
+);
+
+/** Text in which letter case means nothing. */
+export const word = v.pipe(text, v.toLowerCase());
+
+export function oneOf<const T extends string>(options: readonly T[]): v.GenericSchema<T, T> {
+  const must = `must be one of ${options.map((option) => `"${option}"`).join(', ')}`;
+  const chosen = v.picklist(options, (issue) => `${must}${didYouMean(String(issue.input), options)}`);
+  return v.pipe(v.string(must), word, chosen) as v.GenericSchema<unknown, T> as v.GenericSchema<T, T>;
+}
+
+export function list<I, O>(item: v.GenericSchema<I, O>): v.GenericSchema<I[], O[]> {
+  return v.pipe(
+    v.array(item, 'must be a list in square brackets'),
+    v.maxLength(MAX_LIST, `must have at most ${MAX_LIST} entries`),
+  );
+}
+
+/** A list in which a repeated entry means nothing. */
+export function set<I, O>(item: v.GenericSchema<I, O>): v.GenericSchema<I[], O[]> {
+  return v.pipe(
+    list(item),
+    v.transform((items) => [...new Set(items)]),
+  );
+}
+
+/** A number, or its decimal digits as a flag gives them. */
+export function numeric(must: string, accepts: (value: number) => boolean): v.GenericSchema<number | string, number> {
+  return v.pipe(
+    v.union([v.number(), v.string()], must),
+    v.transform((value) => (/^\d*\.?\d+$/.test(String(value).trim().slice(0, 32)) ? Number(value) : Number.NaN)),
+    v.check(accepts, must),
+  );
+}
+
+export function wholeNumber(min: number, max: number): v.GenericSchema<number | string, number> {
+  return numeric(`must be a whole number from ${min} to ${max}`, (n) => Number.isInteger(n) && n >= min && n <= max);
+}
