@@ -1,0 +1,6 @@
+export { ensureNodeImage } from './engines/images.ts';
+export { checkout, type EngineName, type TestEngine } from './machine.ts';
+export { endProcess, isAlive } from './processes.ts';
+export { eachEngine, oneEngine, useWorld } from './suites.ts';
+export { until } from './until.ts';
+export { makeWorld, type World } from './world.ts';

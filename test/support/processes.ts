@@ -1,0 +1,16 @@
+import { execaSync } from 'execa';
+import { until } from './until.ts';
+
+/** A zombie counts as gone: in a container there may be no init to reap it. */
+export function isAlive(pid: number): boolean {
+  return /^\s*[^Z\s]/.test(execaSync('ps', ['-o', 'stat=', '-p', String(pid)], { reject: false }).stdout);
+}
+
+export async function endProcess(pid: number, signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
+  }
+  await until(() => !isAlive(pid));
+}
