@@ -1,6 +1,7 @@
-import { BlockList, isIP } from 'node:net';
+import { isIP } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import { SandboxError } from '../shared/errors.ts';
+import { bareHost, inRange, isRange } from './address.ts';
 
 /** The proxy that the host's own traffic goes through. */
 export interface CompanyProxy {
@@ -11,28 +12,14 @@ export interface CompanyProxy {
   headers: Record<string, string>;
 }
 
-/** A host as a socket wants it: an IPv6 address without its brackets. */
-export function bareHost(host: string): string {
-  return host.replace(/^\[(.*)\]$/, '$1');
-}
-
 export function portOf(url: URL): number {
   return Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
-}
-
-function inRange(host: string, range: string, bits: number): boolean {
-  if (isIP(host) !== isIP(range) || bits > (isIP(host) === 4 ? 32 : 128)) return false;
-  const family = isIP(host) === 4 ? 'ipv4' : 'ipv6';
-  const list = new BlockList();
-  list.addSubnet(range, bits, family);
-  return list.check(host, family);
 }
 
 /** Whether one entry of NO_PROXY covers a destination: `*`, a domain with its subdomains, an address or a range. */
 function exempts(entry: string, host: string, port: number): boolean {
   if (entry === '*') return true;
-  const [, range = '', bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
-  if (isIP(range)) return inRange(host, range, Number(bits));
+  if (isRange(entry)) return inRange(host, entry);
   const [, name = entry, onlyPort] = (isIP(entry) ? null : /^(.+):(\d+)$/.exec(entry)) ?? [];
   if (onlyPort && Number(onlyPort) !== port) return false;
   const domain = bareHost(name).replace(/^\*?\.|\.$/g, '');

@@ -5,7 +5,8 @@ import { type IncomingMessage, request } from 'node:http';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 import { connect as connectTls, createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
-import { bareHost, type CompanyProxy, portOf } from './company-proxy.ts';
+import { bareHost } from './address.ts';
+import { type CompanyProxy, portOf } from './company-proxy.ts';
 
 /** How to reach a host. */
 export interface Route {

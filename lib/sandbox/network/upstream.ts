@@ -11,7 +11,8 @@ import {
 import type { Socket } from 'node:net';
 import { pipeline, Readable } from 'node:stream';
 import { codeOf, type SandboxError } from '../shared/errors.ts';
-import { bareHost, companyProxyFor, portOf } from './company-proxy.ts';
+import { bareHost } from './address.ts';
+import { companyProxyFor, portOf } from './company-proxy.ts';
 import { dial, dialProxy, explain, proxyRefusal, type Route, startTls, trustOf } from './dial.ts';
 
 /** Somewhere that the host's side connects to, with the proxy and the authorities that `hostEnv` names. */

@@ -1,0 +1,41 @@
+import type { Config } from '../config/types.ts';
+import { hostOfAddress, isPrivate } from './address.ts';
+import { type Destination, matches, type Rule } from './rules.ts';
+
+export interface Policy {
+  mode: Config['network']['mode'];
+  allow: Rule[];
+  /** What the user's own settings name. These are allowed, and may be private. */
+  allowPrivate: Rule[];
+  /** The addresses of the host's interfaces. A public one still leads to the host's own services. */
+  ownAddresses: string[];
+}
+
+export type Refusal = 'no-network' | 'not-listed' | 'private';
+export type Verdict = 'allowed' | Refusal;
+
+function listed(rules: Rule[], destination: Destination): boolean {
+  return rules.some((rule) => matches(rule, destination));
+}
+
+function isPublic(policy: Policy, host: string): boolean {
+  return !isPrivate(host) && !policy.ownAddresses.some((address) => hostOfAddress(address) === host);
+}
+
+/** Decides on the name alone. It comes before any look-up, since a DNS query is itself a way out. */
+export function judgeName(policy: Policy, destination: Destination): Verdict {
+  if (policy.mode === 'none') return 'no-network';
+  if (listed(policy.allowPrivate, destination)) return 'allowed';
+  if (!isPublic(policy, destination.host)) return 'private';
+  return policy.mode === 'full' || listed(policy.allow, destination) ? 'allowed' : 'not-listed';
+}
+
+/** Whether an allowed name may be reached at one of the addresses that it resolved to. */
+export function mayConnect(policy: Policy, destination: Destination, address: string): boolean {
+  const host = hostOfAddress(address);
+  return (
+    isPublic(policy, host) ||
+    listed(policy.allowPrivate, destination) ||
+    listed(policy.allowPrivate, { host, port: destination.port })
+  );
+}
