@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import { readNamedFile, userFile } from './files.ts';
-import { type Problem, type Source, showValue } from './problems.ts';
+import { type Problem, pathInFile, type Source, showValue } from './problems.ts';
 import { schema } from './schema.ts';
 import type { Node, Setting, Table } from './setting.ts';
-import { nearest } from './suggest.ts';
+import { didYouMean, nearest } from './suggest.ts';
 
 /** One key that one source sets. */
 export interface Entry {
@@ -17,7 +17,7 @@ export interface Entry {
   content?: Buffer;
 }
 
-const NAME = /^[a-zA-Z0-9][\w.-]{0,63}$/;
+const NAME = /^[a-z0-9][a-z0-9._-]{0,63}$/;
 
 function isTable(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
@@ -68,7 +68,7 @@ class Checker {
   private report(path: string[], message: string): void {
     this.problems.push({
       source: this.source,
-      path: this.profile ? ['profiles', this.profile, ...path] : path,
+      path: pathInFile(this.profile, path),
       message,
     });
   }
@@ -81,7 +81,7 @@ class Checker {
 
   private names(data: unknown, path: string[]): [string, unknown][] {
     return this.pairs(data, path).filter(([name]) => {
-      if (!NAME.test(name)) this.report([...path, name], 'must be named with letters, digits, ".", "_" and "-"');
+      if (!NAME.test(name)) this.report([...path, name], 'must be named with lower-case letters, digits, ".", "_" and "-"');
       return NAME.test(name);
     });
   }
@@ -135,4 +135,19 @@ export function check(
   if (source.owner === 'options') checker.node(schema, data, []);
   else checker.file(data);
   return checker;
+}
+
+/** Checks the lists of names, which one file may define and another use. */
+export async function checkChoices(entries: Entry[]): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  const keys = entries.map((entry) => entry.path);
+  for (const { source, profile, path, setting, value } of entries) {
+    if (!setting.choices) continue;
+    const choices = await setting.choices(keys);
+    for (const name of (value as string[]).filter((item) => !choices.includes(item))) {
+      const help = didYouMean(name, choices) || `; there are ${choices.join(', ')}`;
+      problems.push({ source, path: pathInFile(profile, path), message: `(${showValue(name)}) is not known${help}` });
+    }
+  }
+  return problems;
 }

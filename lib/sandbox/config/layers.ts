@@ -1,4 +1,4 @@
-import { check, type Entry } from './check.ts';
+import { check, checkChoices, type Entry } from './check.ts';
 import { readToml, repositoryFile, userFile } from './files.ts';
 import { type Problem, refuseProblems } from './problems.ts';
 import { schema } from './schema.ts';
@@ -17,9 +17,10 @@ export async function readLayers(repoRoot: string | undefined, overrides: Config
   if (repoRoot !== undefined) inputs.push(await readToml('repository', repositoryFile(repoRoot), problems));
   inputs.push({ source: { owner: 'options', name: 'options', folder: '.' }, data: overrides });
   const checked = inputs.map(({ source, data }) => check(source, data, problems));
-  refuseProblems(problems);
+  const entries = checked.flatMap((layer) => layer.entries);
+  refuseProblems([...problems, ...(await checkChoices(entries))]);
   return {
-    entries: checked.flatMap((layer) => layer.entries),
+    entries,
     profiles: [...new Set(checked.flatMap((layer) => layer.profiles))],
   };
 }

@@ -27,6 +27,10 @@ export function showValue(value: unknown, maxLength = 80): string {
   return printable(whole.length > maxLength ? `${whole.slice(0, maxLength)}…` : whole);
 }
 
+export function pathInFile(profile: string | undefined, path: string[]): string[] {
+  return profile ? ['profiles', profile, ...path] : path;
+}
+
 export function showKey(path: readonly string[]): string {
   return path.map((part) => (/^[\w-]{1,80}$/.test(part) ? part : showValue(part))).join('.');
 }

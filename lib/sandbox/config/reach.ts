@@ -4,7 +4,7 @@ import { printable } from '../shared/text.ts';
 import { digest } from '../state/hash.ts';
 import type { Entry } from './check.ts';
 import { inForce, ownInForce, valueIn } from './layers.ts';
-import { showKey, showValue } from './problems.ts';
+import { pathInFile, showKey, showValue } from './problems.ts';
 
 /** One value in a repository's file that reaches beyond the sandbox. Its text is safe to print. */
 export interface Reach {
@@ -27,7 +27,7 @@ function beyond({ setting, value }: Entry, own: unknown): unknown[] {
 }
 
 function toReach({ source, profile, path, setting, content }: Entry, value: unknown): Reach {
-  const key = showKey(profile ? ['profiles', profile, ...path] : path);
+  const key = showKey(pathInFile(profile, path));
   return {
     id: digest([key, value, content?.toString('base64')], 64),
     key,

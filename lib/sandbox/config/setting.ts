@@ -22,6 +22,8 @@ interface Rules<T> {
   rival?: string;
   /** A path to a file. It is made absolute, and the file's content is part of what is trusted. */
   file?: boolean;
+  /** The names that a list may hold, given every key that is set. Called only where the list is set. */
+  choices?: (keys: string[][]) => Promise<string[]>;
 }
 
 /** One key of the file. */
