@@ -17,6 +17,7 @@ export interface Entry {
   content?: Buffer;
 }
 
+const MAX_NAMES = 100;
 const NAME = /^[a-z0-9][a-z0-9._-]{0,63}$/;
 
 function isTable(value: unknown): value is Record<string, unknown> {
@@ -30,9 +31,11 @@ export function keysOf(node: Node, path: string[] = []): string[][] {
   return Object.entries(node.keys).flatMap(([key, child]) => keysOf(child, [...path, key]));
 }
 
+const FIXED_KEYS = keysOf(schema).filter((path) => !path.includes('<name>'));
+
 /** Suggests a key of the same table, or the table in which this key belongs. */
 function unknownKey(key: string, known: string[]): string {
-  const home = keysOf(schema).find((path) => path.at(-1) === key && !path.includes('<name>'));
+  const home = FIXED_KEYS.find((path) => path.at(-1) === key);
   if (home?.length === 1) return 'is not a setting here; move it above the first [table]';
   if (home) return `is not a setting here; it belongs under [${home.slice(0, -1).join('.')}]`;
   const match = nearest(key, known);
@@ -80,8 +83,11 @@ class Checker {
   }
 
   private names(data: unknown, path: string[]): [string, unknown][] {
-    return this.pairs(data, path).filter(([name]) => {
-      if (!NAME.test(name)) this.report([...path, name], 'must be named with lower-case letters, digits, ".", "_" and "-"');
+    const pairs = this.pairs(data, path);
+    if (pairs.length > MAX_NAMES) this.report(path, `must have at most ${MAX_NAMES} tables`);
+    return pairs.slice(0, MAX_NAMES).filter(([name]) => {
+      if (!NAME.test(name))
+        this.report([...path, name], 'must be named with lower-case letters, digits, ".", "_" and "-"');
       return NAME.test(name);
     });
   }
@@ -114,7 +120,7 @@ class Checker {
       const keys = (issue.path ?? []).map((step) => step.key).filter((key) => typeof key === 'string');
       const given = issue.path?.at(-1)?.value ?? data;
       // A key pasted under [credentials] by mistake must not reach a log.
-      const shown = path[0] === 'credentials' || isTable(given) ? '' : `(${showValue(given)}) `;
+      const shown = path[0] === 'credentials' || typeof given === 'object' ? '' : `(${showValue(given)}) `;
       this.report([...path, ...keys], `${shown}${issue.message}`);
     }
     if (!result.success) return;
