@@ -1,0 +1,75 @@
+import { chmodSync, copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { engineRun } from '../backends/engine-cli.ts';
+import { unlessMissing } from '../shared/errors.ts';
+import { digest } from '../state/hash.ts';
+import { makePrivateFolder, statePath } from '../state/home.ts';
+import type { Build } from './build.ts';
+import { CA_VARIABLES } from './build-settings.ts';
+import type { UserDockerfile } from './dockerfile.ts';
+import { buildFailed } from './failures.ts';
+import { imageId, SIGNATURE_LABEL, tagOf } from './names.ts';
+import { streamEngine } from './stream.ts';
+
+const CA_PATH = '/etc/agent-infra-ca.pem';
+
+/** An image that holds only the host's CAs. It is how a file from outside the context reaches every kind of builder. */
+async function certificateImage({ engine, settings, signal }: Build, scratch: string): Promise<string> {
+  const signature = digest(settings.certificates);
+  const tag = tagOf(signature);
+  if (await imageId(engine, tag)) return tag;
+  const context = join(scratch, 'ca');
+  mkdirSync(context);
+  writeFileSync(join(context, 'ca.pem'), settings.certificates);
+  chmodSync(join(context, 'ca.pem'), 0o644);
+  writeFileSync(join(context, 'Dockerfile'), `FROM scratch\nLABEL ${SIGNATURE_LABEL}=${signature}\nCOPY ca.pem /\n`);
+  await engineRun(engine, ['build', `--tag=${tag}`, context], { signal });
+  return tag;
+}
+
+/** The user's text, with the CAs and the registry given to each stage. An ARG lasts only as long as the build. */
+function withHostSettings({ text, stageLines }: UserDockerfile, certificates: string): string {
+  const added = [
+    `COPY --from=${certificates} /ca.pem ${CA_PATH}`,
+    ...CA_VARIABLES.map((name) => `ARG ${name}=${CA_PATH}`),
+    'ARG npm_config_registry',
+  ];
+  return text
+    .split('\n')
+    .flatMap((line, number) => (stageLines.includes(number) ? [line, ...added] : line))
+    .join('\n');
+}
+
+/** Builds the user's Dockerfile, with its own folder as the context. */
+export async function buildDockerfile(build: Build, dockerfile: UserDockerfile): Promise<void> {
+  const { engine, settings, network, signal, onProgress } = build;
+  onProgress?.({ type: 'step', message: `Building the image: ${basename(dockerfile.path)}` });
+  const scratch = mkdtempSync(join(makePrivateFolder(statePath('cache')), 'build-'));
+  try {
+    const file = join(scratch, 'Dockerfile');
+    writeFileSync(file, withHostSettings(dockerfile, await certificateImage(build, scratch)));
+    unlessMissing(() => copyFileSync(`${dockerfile.path}.dockerignore`, `${file}.dockerignore`));
+    // Builders keep the proxy arguments out of the history. Their values go by name, so they are in no command line.
+    const buildArgs = { ...settings.proxy, ...(settings.registry && { npm_config_registry: settings.registry }) };
+    const wantsTokens = /--mount=\S*\bid=npmrc\b/.test(dockerfile.text);
+    const args = [
+      ...['build', `--file=${file}`, `--tag=${build.tag}`, '--force-rm'],
+      ...Object.entries(build.labels).map(([key, value]) => `--label=${key}=${value}`),
+      ...Object.keys(buildArgs).map((name) => `--build-arg=${name}`),
+      ...(wantsTokens ? ['--secret=id=npmrc,env=AGENT_INFRA_NPMRC'] : []),
+      ...(network ? [`--network=${network}`] : []),
+      ...(build.refresh ? ['--no-cache'] : []),
+      dirname(dockerfile.path),
+    ];
+    const env = {
+      ...buildArgs,
+      BUILDKIT_PROGRESS: 'plain',
+      ...(wantsTokens && { AGENT_INFRA_NPMRC: `${settings.npmrc}\n`, DOCKER_BUILDKIT: '1' }),
+    };
+    const log = await streamEngine(engine, args, { signal, onProgress, env, secrets: settings.secrets });
+    if (log)
+      throw buildFailed(dockerfile.path, log, 'Mend the Dockerfile and try again. Its context is its own folder.');
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}

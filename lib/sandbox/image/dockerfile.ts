@@ -1,0 +1,83 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { DockerfileParser, type Instruction, type JSONInstruction, type ModifiableInstruction } from 'dockerfile-ast';
+import { codeOf, SandboxError } from '../shared/errors.ts';
+import { digest } from '../state/hash.ts';
+import { contextDigest } from './context.ts';
+
+export interface ParsedDockerfile {
+  /** The images that its stages start from, where they can be told without building. */
+  images: string[];
+  /** Paths and patterns that it reads from the context. */
+  copied: string[];
+  /** The last line of each FROM, counted from 0, but for those of `scratch`. */
+  stageLines: number[];
+}
+
+export interface UserDockerfile extends ParsedDockerfile {
+  path: string;
+  /** Without a BOM, and with LF line ends. */
+  text: string;
+  /** A hash of the text and of the files that it copies. */
+  content: string;
+}
+
+const EVERYTHING = '.';
+
+function flag(instruction: Instruction, name: string): string[] {
+  const flags = (instruction as ModifiableInstruction).getFlags();
+  return flags.filter((each) => each.getName() === name).map((each) => each.getValue() ?? '');
+}
+
+function copiedBy(instruction: Instruction): string[] {
+  const keyword = instruction.getKeyword();
+  if (keyword === 'RUN') {
+    const mounts = flag(instruction, 'mount').filter((mount) => !/\bfrom=|\btype=(?!bind)/.test(mount));
+    return mounts.map((mount) => /\b(?:source|src)=([^,]+)/.exec(mount)?.[1] ?? EVERYTHING);
+  }
+  if (!['COPY', 'ADD'].includes(keyword) || flag(instruction, 'from').length > 0) return [];
+  const json = (instruction as JSONInstruction).getJSONStrings().map((each) => each.getJSONValue().slice(1, -1));
+  const words = json.length > 0 ? json : instruction.getArguments().map((each) => each.getValue());
+  return words.slice(0, -1).filter((word) => !/^(?:<<|\w+:\/\/|git@)/.test(word));
+}
+
+export function parseDockerfile(text: string): ParsedDockerfile {
+  const file = DockerfileParser.parse(text);
+  const defaults = new Map(
+    file.getInitialARGs().map((arg) => [arg.getProperty()?.getName(), arg.getProperty()?.getValue()]),
+  );
+  const stages = new Set(['scratch']);
+  const images = new Set<string>();
+  const stageLines: number[] = [];
+  for (const from of file.getFROMs()) {
+    const image = (from.getArguments()[0]?.getValue() ?? '').replace(
+      /\$(?:\{(\w+)\}|(\w+))/g,
+      (whole, braced?: string, bare?: string) => defaults.get(braced ?? bare) || whole,
+    );
+    const plain = /^\w[\w.:/@-]*$/.test(image) && flag(from, 'platform').length === 0;
+    if (plain && !stages.has(image.toLowerCase())) images.add(image);
+    if (image !== 'scratch') stageLines.push(from.getRange().end.line);
+    stages.add(from.getBuildStage()?.toLowerCase() ?? '');
+  }
+  // Where only the builder can tell what a word means, any file may be meant.
+  const copied = file
+    .getInstructions()
+    .flatMap(copiedBy)
+    .map((word) => (/[$"'\\]|\*\*/.test(word) ? EVERYTHING : word));
+  return { images: [...images], copied: [...new Set(copied)], stageLines };
+}
+
+export function readDockerfile(file: string): UserDockerfile {
+  const path = resolve(file);
+  const refuse = (why: string): SandboxError =>
+    new SandboxError('BAD_DOCKERFILE', `${path} ${why}.`, 'Point `image.dockerfile` at a Dockerfile saved as UTF-8.');
+  let text: string;
+  try {
+    text = new TextDecoder().decode(readFileSync(path)).replaceAll('\r\n', '\n');
+  } catch (error) {
+    throw refuse(codeOf(error) === 'ENOENT' ? 'does not exist' : `cannot be read (${codeOf(error)})`);
+  }
+  if (!/^\s*FROM\s/im.test(text)) throw refuse('has no FROM line');
+  const parsed = parseDockerfile(text);
+  return { ...parsed, path, text, content: digest([text, contextDigest(path, parsed.copied)]) };
+}
