@@ -26,7 +26,8 @@ interface IgnoreRules {
 }
 
 function matcher(patterns: string[]): { ignores(path: string): boolean } {
-  return dockerignore({ ignorecase: false }).add(patterns);
+  // Its types declare a default export, but the module itself is the function.
+  return (dockerignore as unknown as typeof dockerignore.default)({ ignorecase: false }).add(patterns);
 }
 
 function rulesOf(text: string): IgnoreRules {
