@@ -1,6 +1,7 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import type { TomlError } from 'smol-toml';
 import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { statePath } from '../state/home.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
@@ -32,6 +33,16 @@ function causeOf(error: unknown): string {
   return `cannot be read: ${message}${error instanceof SandboxError ? ` ${error.hint}` : ''}`;
 }
 
+function syntaxCause({ message, line, column }: TomlError, text: string): string {
+  // The rest of the message quotes the file, which may hold a secret.
+  const cause = message.split('\n')[0]?.replace('Invalid TOML document: ', '');
+  const odd = /[^\t -~]/u.exec(text.split('\n')[line - 1]?.slice(column - 1, column + 1) ?? '')?.[0];
+  const code = odd?.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+  const advice = cause === 'invalid value' ? '; text needs quotes' : '';
+  const help = code ? `; replace the character U+${code} there with a plain space, quote or line end` : advice;
+  return `not valid TOML at column ${column}: ${cause}${help}`;
+}
+
 /** Reads a settings file. One that is missing, or has a problem, holds nothing. */
 export async function readToml(
   owner: 'user' | 'repository',
@@ -47,19 +58,12 @@ export async function readToml(
     problems.push({ source, path: [], message: causeOf(error) });
   }
   if (!source.text) return { source, data: {} };
-  const { parse, TomlError } = await import('smol-toml');
+  const toml = await import('smol-toml');
   try {
-    return { source, data: parse(source.text, { maxDepth: MAX_NESTING }) };
+    return { source, data: toml.parse(source.text, { maxDepth: MAX_NESTING }) };
   } catch (error) {
-    if (!(error instanceof TomlError)) throw error;
-    // The rest of the message quotes the file, which may hold a secret.
-    const cause = error.message.split('\n')[0]?.replace('Invalid TOML document: ', '');
-    problems.push({
-      source,
-      path: [],
-      line: error.line,
-      message: `not valid TOML at column ${error.column}: ${cause}`,
-    });
+    if (!(error instanceof toml.TomlError)) throw error;
+    problems.push({ source, path: [], line: error.line, message: syntaxCause(error, source.text) });
     return { source, data: {} };
   }
 }

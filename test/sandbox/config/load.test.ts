@@ -104,12 +104,15 @@ test('a BOM, CRLF, letter case and stray spaces change nothing', async () => {
   });
   const clean = await load();
   const lines = ['\ufeffbackend = " Podman" ', ' runtimes=["Node22 "]', 'limits.memory = "1 GB"'];
-  writeFileSync(userFile, [...lines, 'network.allow = ["A.Example.com ", "a.example.com"]'].join('\r\n'));
+  writeFileSync(userFile, [...lines, 'network.allow = ["A.Example.com ", "https://a.example.com/"]'].join('\r\n'));
   expect(await load()).toEqual(clean);
 });
 
 test.each([
   ['bad syntax', 'a = 1\nkey = sk-secret', ':2: not valid TOML at column 7'],
+  ['a bare word', 'backend = podman', 'text needs quotes'],
+  ['a no-break space', 'backend =\u00a0"auto"', 'U+00A0'],
+  ['curly quotes', 'backend = \u201cauto\u201d', 'U+201C'],
   ['UTF-16', Buffer.from('\ufeffbackend = "auto"', 'utf16le'), 'save it as UTF-8'],
   ['a huge file', '#'.repeat(300_000), 'too large'],
   ['deep nesting', `a = ${'['.repeat(5000)}`, 'not valid TOML'],
@@ -117,6 +120,7 @@ test.each([
   ['an array of tables', '[[network]]', 'network must be a table'],
   ['a date for a table', 'limits = 2020-01-01', 'limits must be a table'],
   ['a text for a list', 'network.allow = "a.com"', 'must be a list'],
+  ['two hosts in one entry', 'network.allow = ["a.com, b.com"]', 'must be a host'],
   ['a prototype key', '[__proto__]\nbackend = "docker"', '__proto__ is not a setting'],
   ['a derived key', 'network.allow_private = ["a.com"]', 'allow_private is not a setting'],
   ['nested profiles', '[profiles.a.profiles.b]', 'profiles.a.profiles is not a setting'],

@@ -1,15 +1,20 @@
 import * as v from 'valibot';
+import { formatRule, parseRule } from '../../network/rules.ts';
 import { setting, table, whenLooser } from '../setting.ts';
-import { oneOf, set, wholeNumber, word } from '../values.ts';
+import { oneOf, set, text, wholeNumber } from '../values.ts';
 
 const MODES = ['none', 'allowlist', 'full'] as const;
 
+const HOST = 'must be a host with an optional port, such as "docs.example.com" or "*.example.org:8443"';
+
+/** In its one spelling, so that what the user is asked to trust is what the proxy will match. */
 const host = v.pipe(
-  word,
-  v.regex(
-    /^(?:(?:\*\.)?[\w-]+(?:\.[\w-]+)*\.?|\[[\da-f:.]+\])(?::\d{1,5})?$/,
-    'must be a host with an optional port, such as "docs.example.com" or "*.example.org:8443"',
-  ),
+  text,
+  v.transform((entry) => {
+    const rule = parseRule(entry);
+    return rule ? formatRule(rule) : '';
+  }),
+  v.nonEmpty(HOST),
 );
 
 export const network = table({
