@@ -1,6 +1,7 @@
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { type RunOptions, type RunResult, run } from '../shared/run.ts';
 import { printable } from '../shared/text.ts';
+import { colimaCommand, colimaProfile } from './colima.ts';
 import type { BackendName, Engine } from './types.ts';
 
 /** As much of an engine as it takes to call it. */
@@ -50,8 +51,8 @@ function howToStart({ backend, env }: EngineClient, cause: string): string {
   if (backend === 'podman') {
     return process.platform === 'linux' ? 'Check Podman with `podman info`' : 'Start it with `podman machine start`';
   }
-  const profile = /colima\/([\w.-]+)\/docker\.sock$/.exec(host)?.[1];
-  if (profile) return `Start it with \`colima start${profile === 'default' ? '' : ` ${profile}`}\``;
+  const profile = colimaProfile({ env });
+  if (profile) return `Start it with \`${colimaCommand('start', profile).join(' ')}\``;
   if (host.includes('.orbstack')) return 'Start it with `orb start`';
   if (process.platform !== 'linux' || host.includes('/desktop/')) return 'Start Docker Desktop, or your Docker VM';
   return `Start it with \`${host.includes('/run/user/') ? 'systemctl --user' : 'sudo systemctl'} start docker\``;

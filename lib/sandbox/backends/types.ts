@@ -8,11 +8,14 @@ export interface Engine {
   backend: BackendName;
   /** The program to run. */
   binary: string;
+  version: string;
   /** Variables that pin the endpoint, so that a later change of context does not move the sandbox. */
   env: Record<string, string>;
   /** Whether the worker dials a mounted socket, or the host reaches it through the engine's `exec`. */
   channel: 'socket' | 'exec';
   rootless: boolean;
+  /** Set on a Docker daemon with `userns-remap`, whose containers could not write the host user's files. */
+  remapsUsers?: boolean;
   /** Whether SELinux labels confine its containers. */
   selinux: boolean;
   /** The limits that it can enforce. */

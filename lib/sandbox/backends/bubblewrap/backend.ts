@@ -1,0 +1,132 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, createReadStream, openSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Operation } from '../../progress.ts';
+import { codeOf, SandboxError, unlessMissing } from '../../shared/errors.ts';
+import { printable, shellLine } from '../../shared/text.ts';
+import { trace } from '../../shared/trace.ts';
+import { statePath } from '../../state/home.ts';
+import { livePid, processId } from '../../state/process-id.ts';
+import { readStored, writeStored } from '../../state/store.ts';
+import type { Backend, Engine, Instance, InstanceState, Plan } from '../types.ts';
+import { LAUNCH_PATH, writeLauncher } from './launcher.ts';
+import { inScope } from './scope.ts';
+
+interface Started {
+  /** Process 1 of the sandbox. It ends only after every other process has. */
+  init: string;
+  labels: Record<string, string>;
+}
+
+const TIMEOUT_MS = 60_000;
+/**
+ * Says on descriptor 4 that the mounts are made, then waits for leave to go on. That comes once the sandbox is on
+ * record, so a caller that is killed leaves no process that nobody knows of.
+ */
+const HANDSHAKE = ['/bin/sh', '-c', 'echo >&4 && read -r go <&4 && exec "$@" 4>&-', 'sh'];
+
+const recordPath = (name: string): string => statePath('bubblewrap', `${name}.json`);
+const filesOf = ({ folder }: Instance): string => join(folder, 'bubblewrap');
+const logOf = (instance: Instance): string => join(filesOf(instance), 'log');
+
+function stateOf({ name }: Instance): InstanceState {
+  const started = readStored<Started>(recordPath(name));
+  if (!started) return 'missing';
+  return livePid(started.init) ? 'running' : 'stopped';
+}
+
+async function lastWords(_engine: Engine, instance: Instance): Promise<string> {
+  const size = unlessMissing(() => statSync(logOf(instance)).size);
+  if (!size) return '';
+  const end = await text(createReadStream(logOf(instance), { start: Math.max(0, size - 4096), end: size }));
+  return printable(end.trim(), { multiline: true });
+}
+
+/** Gives the number of the sandbox's init once it is ready, or `undefined` if the launcher ends first. */
+function whenReady(launcher: ChildProcess): Promise<number | undefined> {
+  return new Promise((resolve, reject) => {
+    let info = '';
+    let mounted = false;
+    const check = (): void => {
+      const pid = /"child-pid": *(\d+)\D/.exec(info)?.[1];
+      if (pid && mounted) resolve(Number(pid));
+    };
+    launcher.stdio[3]?.on('data', (chunk) => {
+      info += chunk;
+      check();
+    });
+    launcher.stdio[4]?.on('error', reject).on('data', () => {
+      mounted = true;
+      check();
+    });
+    launcher.on('error', reject).on('exit', () => resolve(undefined));
+  });
+}
+
+async function start(engine: Engine, plan: Plan, { signal }: Operation): Promise<void> {
+  signal?.throwIfAborted();
+  if (stateOf(plan) === 'running') return;
+  const cwd = filesOf(plan);
+  const launch = writeLauncher(engine, { ...plan, command: [...HANDSHAKE, ...plan.command] }, cwd, ['--info-fd', '3']);
+  const [file = '', ...args] = inScope(plan.limits, launch);
+  trace(`$ cd ${shellLine([cwd])} && ${shellLine([file, ...args])}`);
+  // The last run had this file open, and may have changed its mode.
+  rmSync(logOf(plan), { force: true });
+  const log = openSync(logOf(plan), 'a', 0o600);
+  const env = { PATH: LAUNCH_PATH, ...engine.env };
+  const launcher = spawn(file, args, { cwd, env, detached: true, stdio: ['ignore', log, log, 'pipe', 'pipe'] });
+  closeSync(log);
+  const timer = setTimeout(() => launcher.kill('SIGKILL'), TIMEOUT_MS);
+  try {
+    const pid = await whenReady(launcher);
+    if (pid === undefined) {
+      const message = `bubblewrap failed: ${(await lastWords(engine, plan)) || 'it did not start'}`;
+      throw new SandboxError('ENGINE_FAILED', message, 'Check the machine with `ai sandbox doctor`.');
+    }
+    writeStored(recordPath(plan.name), { init: processId(pid), labels: plan.labels } satisfies Started);
+    await new Promise((resolve) => (launcher.stdio[4] as Duplex).write('\n', resolve));
+  } finally {
+    clearTimeout(timer);
+    for (const stream of launcher.stdio) stream?.destroy();
+    launcher.unref();
+  }
+}
+
+async function stop(_engine: Engine, { name }: Instance): Promise<void> {
+  const init = readStored<Started>(recordPath(name))?.init ?? '';
+  const deadline = Date.now() + TIMEOUT_MS;
+  for (let pid = livePid(init); pid; pid = livePid(init)) {
+    if (Date.now() > deadline) {
+      const hint = 'A process in it waits for a disk or a network file system. Try again when that answers.';
+      throw new SandboxError('ENGINE_FAILED', `The sandbox (process ${pid}) does not end.`, hint);
+    }
+    try {
+      process.kill(pid, 'SIGKILL');
+    } catch (error) {
+      if (codeOf(error) !== 'ESRCH') throw error;
+    }
+    await sleep(2);
+  }
+}
+
+/** Namespaces over the host's own programs: no daemon and no image. */
+export const bubblewrapBackend: Backend = {
+  usesImages: false,
+  start,
+  states: async (_engine, instances) => instances.map(stateOf),
+  lastWords,
+  stop,
+  async remove(engine, instance) {
+    await stop(engine, instance);
+    rmSync(filesOf(instance), { recursive: true, force: true });
+    rmSync(recordPath(instance.name), { force: true });
+  },
+  async labelled(_engine, label, value) {
+    const files = unlessMissing(() => readdirSync(statePath('bubblewrap'))) ?? [];
+    const names = files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -'.json'.length));
+    return names.filter((name) => readStored<Started>(recordPath(name))?.labels[label] === value);
+  },
+};

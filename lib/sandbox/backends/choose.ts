@@ -1,0 +1,85 @@
+import { basename } from 'node:path';
+import type { Config } from '../config/types.ts';
+import type { Operation } from '../progress.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { probeBubblewrap } from './bubblewrap/probe.ts';
+import { probeContainerEngine } from './container/probe.ts';
+import { findProgram } from './programs.ts';
+import type { BackendName, Engine } from './types.ts';
+
+export type EngineSettings = Pick<Config, 'backend' | 'engine' | 'channel'>;
+
+/** In order of preference. */
+const PROGRAMS: Record<BackendName, string> = { docker: 'docker', podman: 'podman', bubblewrap: 'bwrap' };
+
+const INSTALL: Record<BackendName, string> = {
+  docker: process.platform === 'darwin' ? 'Run `brew install colima docker`, then `colima start`.' : 'Install Docker.',
+  podman: 'Install Podman.',
+  bubblewrap: "Install the package `bubblewrap` with the system's package manager.",
+};
+
+/** The backends that the settings allow, best first. */
+export function candidates({ backend, engine }: EngineSettings): BackendName[] {
+  if (backend !== 'auto') return [backend];
+  const names = Object.keys(PROGRAMS) as BackendName[];
+  // Whoever names a program wants that one, not whatever else works.
+  return engine ? [names.find((name) => basename(engine).includes(PROGRAMS[name])) ?? 'docker'] : names;
+}
+
+async function probe(backend: BackendName, config: EngineSettings, operation: Operation): Promise<Engine> {
+  if (backend === 'bubblewrap' && process.platform !== 'linux') {
+    throw new SandboxError('ENGINE_UNSUPPORTED', 'bubblewrap runs only on Linux.', 'Use Docker or Podman.');
+  }
+  // `engine` is often set for containers in the user's file, and must not spoil `--backend bubblewrap`.
+  const named =
+    backend === 'bubblewrap' && !basename(config.engine ?? '').includes('bwrap') ? undefined : config.engine;
+  const program = named ?? PROGRAMS[backend];
+  const binary = findProgram(program);
+  if (!binary) {
+    const hint = named ? 'Correct or remove `engine` in the settings.' : INSTALL[backend];
+    throw new SandboxError('ENGINE_MISSING', `${program} was not found.`, hint);
+  }
+  if (backend === 'bubblewrap') return probeBubblewrap(binary, operation);
+  const engine = await probeContainerEngine(backend, binary, operation);
+  return { ...engine, channel: config.channel ?? engine.channel };
+}
+
+/** Gives the engine if it works, or else why it does not. */
+export async function tryEngine(
+  backend: BackendName,
+  config: EngineSettings,
+  operation: Operation = {},
+): Promise<Engine | SandboxError> {
+  try {
+    return await probe(backend, config, operation);
+  } catch (error) {
+    operation.signal?.throwIfAborted();
+    if (error instanceof SandboxError) return error;
+    const hint = `Repair or reinstall ${backend}.`;
+    return new SandboxError('ENGINE_FAILED', `${backend} cannot be run: ${(error as Error).message}`, hint);
+  }
+}
+
+/** The first allowed backend that works. Once one has been found, finding it again starts no process. */
+export async function chooseEngine(config: EngineSettings, operation: Operation = {}): Promise<Engine> {
+  const failures: [BackendName, SandboxError][] = [];
+  for (const backend of candidates(config)) {
+    const found = await tryEngine(backend, config, operation);
+    if (found instanceof SandboxError) {
+      failures.push([backend, found]);
+      continue;
+    }
+    for (const [name, { code, message }] of failures) {
+      if (code === 'ENGINE_MISSING') continue;
+      operation.onProgress?.({ type: 'notice', message: `Using ${backend} instead of ${name}. ${message}` });
+    }
+    return found;
+  }
+  const [only] = failures;
+  if (only && failures.length === 1) throw new SandboxError('NO_BACKEND', only[1].message, only[1].hint);
+  throw new SandboxError(
+    'NO_BACKEND',
+    ['No sandbox backend works here.', ...failures.map(([, { message }]) => `  ${message}`)].join('\n'),
+    ['Any one of these is enough.', ...failures.map(([name, { hint }]) => `  ${name}: ${hint}`)].join('\n'),
+  );
+}

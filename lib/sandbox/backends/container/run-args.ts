@@ -1,0 +1,96 @@
+import { SandboxError } from '../../shared/errors.ts';
+import type { Engine, Limits, Mount, Plan } from '../types.ts';
+
+/** Docker's client copies these into each container from its own settings, passwords and all. */
+export const PROXY_VARIABLES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((scheme) => [
+  `${scheme}_proxy`,
+  `${scheme.toUpperCase()}_PROXY`,
+]);
+
+/** `--mount` takes one CSV record. */
+function csv(fields: string[]): string {
+  return fields.map((field) => (/[",\r\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(',');
+}
+
+function mountFlag(engine: Engine, { source, target, readOnly, ours }: Mount, relabel: boolean): string {
+  // The label is the shared one, since a repository's sandboxes have folders in common.
+  const label = engine.selinux && relabel && ours;
+  if (label && engine.backend === 'docker') {
+    if (!`${source}${target}`.includes(':')) return `--volume=${source}:${target}:${readOnly ? 'ro,z' : 'z'}`;
+    const hint = 'Set AGENT_INFRA_HOME to a path with no colon, or use Podman.';
+    throw new SandboxError('MOUNT_UNSUPPORTED', `Docker cannot relabel ${source}, as it has a colon.`, hint);
+  }
+  const options = [...(readOnly ? ['readonly'] : []), ...(label ? ['relabel=shared'] : [])];
+  return `--mount=${csv(['type=bind', `source=${source}`, `target=${target}`, ...options])}`;
+}
+
+function limitFlags({ cpus, memory, pids }: Limits): string[] {
+  return [
+    ...(cpus ? [`--cpus=${cpus}`] : []),
+    ...(memory ? [`--memory=${memory}`, `--memory-swap=${memory}`] : []),
+    ...(pids ? [`--pids-limit=${pids}`] : []),
+  ];
+}
+
+/** The ids that processes have inside, chosen so that their files are the host user's. */
+export function userInside(engine: Engine, user: Plan['user']): Plan['user'] {
+  return engine.backend === 'docker' && engine.rootless ? { uid: 0, gid: 0 } : user;
+}
+
+function dockerFlags(engine: Engine, plan: Plan): string[] {
+  return [
+    '--log-driver=json-file',
+    ...(engine.remapsUsers ? ['--userns=host'] : []),
+    // A name with no value, which the client's environment lacks too, stays unset.
+    ...PROXY_VARIABLES.filter((name) => !(name in plan.env)).map((name) => `--env=${name}`),
+  ];
+}
+
+/** These also overrule a containers.conf that shares more of the host. */
+function podmanFlags(engine: Engine): string[] {
+  const throughService = engine.env.CONTAINER_HOST ?? engine.env.CONTAINER_CONNECTION;
+  return [
+    '--log-driver=k8s-file',
+    '--http-proxy=false',
+    '--pid=private',
+    '--uts=private',
+    ...(throughService ? [] : ['--env-host=false']),
+    ...(engine.rootless ? ['--userns=keep-id'] : []),
+  ];
+}
+
+/** What follows `run` to start a plan. */
+export function runArgs(engine: Engine, plan: Plan): string[] {
+  const [program, ...args] = plan.command;
+  if (!plan.image || !program) throw new Error('A container needs an image and a command.');
+  const { uid, gid } = userInside(engine, plan.user);
+  return [
+    '--detach',
+    `--name=${plan.name}`,
+    `--hostname=${plan.hostname}`,
+    `--add-host=${plan.hostname}:127.0.0.1`,
+    `--user=${uid}:${gid}`,
+    '--init',
+    '--cap-drop=ALL',
+    '--security-opt=no-new-privileges',
+    '--network=none',
+    '--ipc=private',
+    `--shm-size=${plan.shmBytes}`,
+    '--pull=never',
+    '--no-healthcheck',
+    '--log-opt=max-size=1m',
+    '--stop-signal=SIGKILL',
+    '--workdir=/',
+    // A confined container could use none of its mounts without their labels.
+    ...(engine.selinux && !plan.relabel ? ['--security-opt=label=disable'] : []),
+    ...(engine.backend === 'podman' ? podmanFlags(engine) : dockerFlags(engine, plan)),
+    ...limitFlags(plan.limits),
+    ...plan.mounts.map((mount) => mountFlag(engine, mount, plan.relabel)),
+    ...Object.entries(plan.env).map(([name, value]) => `--env=${name}=${value}`),
+    ...Object.entries(plan.labels).map(([name, value]) => `--label=${name}=${value}`),
+    `--entrypoint=${program}`,
+    '--',
+    plan.image,
+    ...args,
+  ];
+}
