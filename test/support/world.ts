@@ -6,6 +6,7 @@ import {
   mkdtempSync,
   readFileSync,
   realpathSync,
+  rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -176,17 +177,26 @@ export class World {
     replaceProcessEnvironment(this.env);
   }
 
+  /** The keeper's and the broker's process ids. */
+  brokerPids(): number[] {
+    const file = join(this.state, 'broker.json');
+    if (!existsSync(file)) return [];
+    const { keeperPid, pid } = JSON.parse(readFileSync(file, 'utf8'));
+    return [keeperPid, pid].filter(Boolean);
+  }
+
+  /** The keeper goes first, or it would start another broker. */
+  async endBroker(): Promise<void> {
+    for (const pid of this.brokerPids()) await endProcess(pid);
+    rmSync(join(this.state, 'broker.json'), { force: true });
+  }
+
   async cleanup(): Promise<void> {
     for (const end of this.endings.splice(0).reverse()) await end();
-    const brokerFile = join(this.state, 'broker.json');
     if (this.engine) {
       for (const cwd of this.repos.filter(existsSync)) await this.ai(['sandbox', 'rm', '--all', '--force'], { cwd });
     }
-    if (existsSync(brokerFile)) {
-      const { keeperPid, pid } = JSON.parse(readFileSync(brokerFile, 'utf8'));
-      // The keeper first, or it would start another broker.
-      for (const each of [keeperPid, pid]) if (each) await endProcess(each);
-    }
+    await this.endBroker();
     // Tests and sandboxes leave read-only folders.
     await execa('chmod', ['-R', 'u+rwX', this.root], { reject: false });
     await execa('rm', ['-rf', this.root]);
