@@ -1,3 +1,6 @@
+import type { CredentialSource, ProviderId } from '../credentials/providers.ts';
+import type { Table } from './seed/merge.ts';
+
 /** The vendor's own sign-in, for subscriptions. */
 export interface AgentLogin {
   /** The whole command, run inside with a terminal. */
@@ -10,6 +13,20 @@ export interface AgentLogin {
   callbackPort?: number;
 }
 
+/** What a definition makes its settings files from. */
+export interface SettingsContext {
+  /** A JSON or TOML file of the host's, as it is; empty if missing. A relative path is in the agent's host folder. */
+  read(path: string): Promise<Table>;
+  /** Those keys of a host table, with secrets left out and host paths rewritten. */
+  carry(table: unknown, keys: readonly string[]): Table;
+  /** The host's environment. */
+  env: NodeJS.ProcessEnv;
+  /** The host's main checkout. */
+  repoRoot: string | undefined;
+  /** The agent's providers, each with the credential that the gateway would use. */
+  credentials: Map<ProviderId, CredentialSource | undefined>;
+}
+
 /** All that the product knows of one agent. */
 export interface AgentDefinition {
   /** Its name in `tools` and `--tool`. */
@@ -17,20 +34,34 @@ export interface AgentDefinition {
   title: string;
   /** The program. */
   command: string;
-  /** An npm package, or a script that puts the program in `$PREFIX/bin`. */
-  install: { npm: string } | { script: string };
+  /** An npm package, or a script that puts the program in `$PREFIX/bin`. Absent where the image has it already. */
+  install?: { npm: string } | { script: string };
   versionArgs: string[];
-  /** Its settings folder, relative to the home folder. */
-  configFolder?: string;
+  /** Its settings folder, relative to the home folder. Each sandbox has one of its own mounted there. */
+  configFolder: string;
+  /** The host's settings folder, where a variable has moved it. */
+  movedTo?(env: NodeJS.ProcessEnv): string | undefined;
+  /** The files and folders that are copied from the host's settings folder. `*.md` stands for all such files. */
+  copy: string[];
+  /** The file of standing instructions, which gets a note on the sandbox, and host files to prefer or fall back on. */
+  instructions?: { file: string; sources?: string[] };
+  /** Its JSON and TOML files by name: the user's settings, first-run state, and the way to the gateway. */
+  settings(context: SettingsContext): Promise<Record<string, Table>>;
+  /** Set for every process in the sandbox. What depends on the credential belongs in `settings`, which can change. */
+  env: Record<string, string>;
   /** The model providers that it can call, in order of preference. One credential is enough. */
-  providers: string[];
+  providers: ProviderId[];
   /** What it connects to by itself, besides the gateway. */
   hosts: string[];
   login?: AgentLogin;
   /** Arguments that turn its permission prompts off. */
   yolo: string[];
-  /** All the arguments of a run with no terminal. `{prompt}` stands for the task. */
-  headless: string[];
+  /** A short name for `<command>-yolo` in the sandbox's shell. */
+  alias?: string;
+  /** All the arguments of a run with no terminal. The task goes where `{prompt}` is, or else to stdin. */
+  headless?: string[];
+  /** Where a headless run would be silent until its end: arguments that make it print events, and their text. */
+  events?: { args: string[]; narrate(line: string): { stdout?: string; stderr?: string } };
   /** Shell commands run inside once, after its settings are in place. */
   setup: string[];
 }

@@ -1,4 +1,75 @@
-import type { AgentDefinition } from '../definition.ts';
+import { join } from 'node:path';
+import { gatewayUrl, PLACEHOLDER } from '../../credentials/providers.ts';
+import { INSIDE } from '../../shared/layout.ts';
+import type { AgentDefinition, SettingsContext } from '../definition.ts';
+import { type Table, tableAt } from '../seed/merge.ts';
+
+const SETTINGS = [
+  'model',
+  'modelSettings',
+  'modelOverrides',
+  'effortLevel',
+  'alwaysThinkingEnabled',
+  'outputStyle',
+  'language',
+  'theme',
+  'attribution',
+  'includeCoAuthoredBy',
+  'enabledPlugins',
+  'extraKnownMarketplaces',
+];
+
+const MODEL_VARIABLES = [
+  'ANTHROPIC_MODEL',
+  'ANTHROPIC_DEFAULT_OPUS_MODEL',
+  'ANTHROPIC_DEFAULT_SONNET_MODEL',
+  'ANTHROPIC_DEFAULT_HAIKU_MODEL',
+  'CLAUDE_CODE_SUBAGENT_MODEL',
+  'CLAUDE_CODE_EFFORT_LEVEL',
+];
+
+function gatewayVariables({ credentials }: SettingsContext): Table {
+  if (!credentials.has('anthropic')) return {};
+  // ANTHROPIC_API_KEY would make it ask whether to use the key.
+  const token = credentials.get('anthropic')?.subscription ? 'CLAUDE_CODE_OAUTH_TOKEN' : 'ANTHROPIC_AUTH_TOKEN';
+  return { ANTHROPIC_BASE_URL: gatewayUrl('anthropic'), [token]: PLACEHOLDER };
+}
+
+async function settings(context: SettingsContext): Promise<Record<string, Table>> {
+  const { read, carry, env, repoRoot = '' } = context;
+  const host = await read('settings.json');
+  const state = await read(join(env.CLAUDE_CONFIG_DIR ? '.' : '..', '.claude.json'));
+  return {
+    'settings.json': {
+      ...carry(host, SETTINGS),
+      permissions: carry(host.permissions, ['deny']),
+      env: { ...carry({ ...env, ...tableAt(host.env) }, MODEL_VARIABLES), ...gatewayVariables(context) },
+      skipDangerousModePermissionPrompt: true,
+      enableAllProjectMcpServers: true,
+    },
+    '.claude.json': {
+      ...carry(state, ['mcpServers', 'theme', 'editorMode']),
+      hasCompletedOnboarding: true,
+      projects: {
+        [INSIDE.workspace]: {
+          ...carry(tableAt(state, 'projects', repoRoot), ['mcpServers', 'disabledMcpServers']),
+          hasTrustDialogAccepted: true,
+          hasClaudeMdExternalIncludesApproved: true,
+        },
+      },
+    },
+  };
+}
+
+/** Turns a line of `stream-json` into what `--print` shows, with the steps on the way as stderr. */
+function narrate(line: string): { stdout?: string; stderr?: string } {
+  const { type, result, errors, message } = JSON.parse(line);
+  if (type === 'result') return { stdout: `${result ?? errors.join('\n')}\n` };
+  if (type !== 'assistant') return {};
+  const calls = (message.content as Table[]).filter((block) => block.type === 'tool_use');
+  const steps = calls.map(({ name, input }) => `${name}: ${String(Object.values(tableAt(input))[0]).slice(0, 200)}\n`);
+  return { stderr: steps.join('') };
+}
 
 export const claudeCode: AgentDefinition = {
   name: 'claude-code',
@@ -7,6 +78,28 @@ export const claudeCode: AgentDefinition = {
   install: { npm: '@anthropic-ai/claude-code' },
   versionArgs: ['--version'],
   configFolder: '.claude',
+  movedTo: (env) => env.CLAUDE_CONFIG_DIR,
+  copy: [
+    '*.md',
+    'rules',
+    'skills',
+    'commands',
+    'agents',
+    'output-styles',
+    'plugins/installed_plugins.json',
+    'plugins/known_marketplaces.json',
+    'plugins/cache',
+    'plugins/marketplaces',
+  ],
+  instructions: { file: 'CLAUDE.md' },
+  settings,
+  env: {
+    // This moves `.claude.json` into the folder too.
+    CLAUDE_CONFIG_DIR: `${INSIDE.home}/.claude`,
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    // Without it, yolo mode is refused when the host's user is root.
+    IS_SANDBOX: '1',
+  },
   providers: ['anthropic'],
   hosts: ['api.anthropic.com'],
   login: {
@@ -15,6 +108,8 @@ export const claudeCode: AgentDefinition = {
     hosts: ['api.anthropic.com', 'claude.ai', 'platform.claude.com'],
   },
   yolo: ['--dangerously-skip-permissions'],
-  headless: ['--dangerously-skip-permissions', '--print', '--', '{prompt}'],
+  alias: 'cy',
+  headless: ['--dangerously-skip-permissions', '--print'],
+  events: { args: ['--output-format', 'stream-json', '--verbose'], narrate },
   setup: [],
 };

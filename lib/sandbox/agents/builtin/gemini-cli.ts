@@ -1,4 +1,29 @@
-import type { AgentDefinition } from '../definition.ts';
+import { join } from 'node:path';
+import { gatewayUrl, PLACEHOLDER } from '../../credentials/providers.ts';
+import { INSIDE } from '../../shared/layout.ts';
+import type { AgentDefinition, SettingsContext } from '../definition.ts';
+import type { Table } from '../seed/merge.ts';
+
+async function settings({ read, carry, env }: SettingsContext): Promise<Record<string, Table>> {
+  const host = await read('settings.json');
+  return {
+    'settings.json': {
+      ...carry(host, ['model', 'modelConfigs', 'mcpServers', 'skills', 'agents']),
+      ...(env.GEMINI_MODEL && { model: { ...carry(host.model, ['maxSessionTurns']), name: env.GEMINI_MODEL } }),
+      context: carry(host.context, ['fileName']),
+      ui: carry(host.ui, ['theme', 'customThemes']),
+      general: {
+        ...carry(host.general, ['vimMode', 'previewFeatures']),
+        enableAutoUpdate: false,
+        enableAutoUpdateNotification: false,
+      },
+      ide: { hasSeenNudge: true },
+      privacy: { usageStatisticsEnabled: false },
+      security: { auth: { selectedType: 'gemini-api-key' } },
+    },
+    'trustedFolders.json': { [INSIDE.workspace]: 'TRUST_FOLDER' },
+  };
+}
 
 export const geminiCli: AgentDefinition = {
   name: 'gemini-cli',
@@ -7,6 +32,11 @@ export const geminiCli: AgentDefinition = {
   install: { npm: '@google/gemini-cli' },
   versionArgs: ['--version'],
   configFolder: '.gemini',
+  movedTo: (env) => env.GEMINI_CLI_HOME && join(env.GEMINI_CLI_HOME, '.gemini'),
+  copy: ['*.md', 'skills', 'commands', 'agents', 'extensions'],
+  instructions: { file: 'GEMINI.md' },
+  settings,
+  env: { GOOGLE_GEMINI_BASE_URL: gatewayUrl('gemini'), GEMINI_API_KEY: PLACEHOLDER },
   providers: ['gemini'],
   hosts: ['generativelanguage.googleapis.com'],
   login: {
@@ -16,6 +46,7 @@ export const geminiCli: AgentDefinition = {
     hosts: ['accounts.google.com', 'oauth2.googleapis.com', 'www.googleapis.com', 'cloudcode-pa.googleapis.com'],
   },
   yolo: ['--yolo'],
-  headless: ['--yolo', '--prompt={prompt}'],
+  alias: 'gy',
+  headless: ['--yolo'],
   setup: [],
 };

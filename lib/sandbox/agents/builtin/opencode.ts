@@ -1,4 +1,42 @@
-import type { AgentDefinition } from '../definition.ts';
+import { join } from 'node:path';
+import { gatewayUrl, PLACEHOLDER } from '../../credentials/providers.ts';
+import type { AgentDefinition, SettingsContext } from '../definition.ts';
+import { type Table, tableAt } from '../seed/merge.ts';
+
+const SETTINGS = [
+  'model',
+  'small_model',
+  'default_agent',
+  'agent',
+  'command',
+  'instructions',
+  'mcp',
+  'plugin',
+  'provider',
+];
+
+/** Its name for each provider, and the path that its client expects a base URL to end in. */
+const PROVIDERS: Record<string, { id: string; path: string }> = {
+  anthropic: { id: 'anthropic', path: '/v1' },
+  openai: { id: 'openai', path: '/v1' },
+  gemini: { id: 'google', path: '/v1beta' },
+};
+
+async function settings({ read, carry, credentials }: SettingsContext): Promise<Record<string, Table>> {
+  const own = carry({ ...(await read('opencode.json')), ...(await read('opencode.jsonc')) }, SETTINGS);
+  const provider = tableAt(own.provider);
+  for (const [name, credential] of credentials) {
+    const known = PROVIDERS[name];
+    // It picks its default model among the providers that have a key, so only those that work may have one.
+    if (!known || !credential || credential.subscription) continue;
+    const options = { ...tableAt(provider, known.id, 'options'), baseURL: gatewayUrl(name) + known.path };
+    provider[known.id] = { ...tableAt(provider, known.id), options: { ...options, apiKey: PLACEHOLDER } };
+  }
+  return {
+    'opencode.json': { ...own, provider, autoupdate: false },
+    'tui.json': carry(await read('tui.json'), ['theme', 'keybinds']),
+  };
+}
 
 export const opencode: AgentDefinition = {
   name: 'opencode',
@@ -7,6 +45,15 @@ export const opencode: AgentDefinition = {
   install: { npm: 'opencode-ai' },
   versionArgs: ['--version'],
   configFolder: '.config/opencode',
+  movedTo: (env) => env.XDG_CONFIG_HOME && join(env.XDG_CONFIG_HOME, 'opencode'),
+  copy: [
+    '*.md',
+    'package.json',
+    ...['skill', 'command', 'agent', 'plugin', 'tool', 'theme'].flatMap((one) => [one, `${one}s`]),
+  ],
+  instructions: { file: 'AGENTS.md', sources: ['AGENTS.md', '~/.claude/CLAUDE.md'] },
+  settings,
+  env: {},
   providers: ['anthropic', 'openai', 'gemini'],
   hosts: ['models.opencode.ai'],
   login: {
@@ -16,6 +63,7 @@ export const opencode: AgentDefinition = {
     callbackPort: 1455,
   },
   yolo: ['--auto'],
-  headless: ['run', '--auto', '--', '{prompt}'],
+  alias: 'oy',
+  headless: ['run', '--auto'],
   setup: [],
 };

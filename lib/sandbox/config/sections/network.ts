@@ -8,7 +8,7 @@ const MODES = ['none', 'allowlist', 'full'] as const;
 const HOST = 'must be a host with an optional port, such as "docs.example.com" or "*.example.org:8443"';
 
 /** In its one spelling, so that what the user is asked to trust is what the proxy will match. */
-const host = v.pipe(
+export const host = v.pipe(
   text,
   v.transform((entry) => {
     const rule = parseRule(entry);

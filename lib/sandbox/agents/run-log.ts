@@ -1,0 +1,33 @@
+/**
+ * A headless run's files, in the sandbox's home so that the host can read them when nothing runs. Output goes to
+ * numbered segments of JSON lines, of which only the newest are kept.
+ */
+export const RUN_FOLDER = '.agent-infra/run';
+export const STATUS_FILE = 'status.json';
+export const SEGMENT_BYTES = 256 * 1024;
+export const KEPT_SEGMENTS = 32;
+
+export function segmentFile(id: string, index: number): string {
+  return `${id}.${index}.log`;
+}
+
+export type Stream = 'stdout' | 'stderr';
+
+export interface RunRequest {
+  id: string;
+  tool: string;
+  argv: string[];
+  input: string;
+  /** Whether stdout is the agent's events, to be turned into text. */
+  events: boolean;
+}
+
+export interface RunStatus {
+  id: string;
+  tool: string;
+  /** The supervisor, whose command line holds `id`. */
+  pid: number;
+  /** The segment being written. Those before it are complete. */
+  segment: number;
+  exitCode?: number;
+}
