@@ -1,9 +1,16 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
+import { statePath } from '../state/home.ts';
 
-/** The folders on PATH. Relative ones are left out, as they would find programs that a sandbox wrote. */
+export function isWithin(path: string, folder: string): boolean {
+  return `${path}/`.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}
+
+/** The folders on PATH, without those that may hold what a sandbox wrote: relative ones, and any in a worktree. */
 export function pathFolders(): string[] {
-  return (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !isWithin(folder, statePath()));
 }
 
 function isProgram(path: string): boolean {

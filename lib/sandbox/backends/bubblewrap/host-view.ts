@@ -2,9 +2,9 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { statePath } from '../../state/home.ts';
-import { pathFolders } from '../programs.ts';
+import { isWithin, pathFolders } from '../programs.ts';
 import type { Plan } from '../types.ts';
-import { credentialFiles, hostToolchains, isWithin, realPath } from './toolchains.ts';
+import { credentialFiles, hostToolchains, realPath } from './toolchains.ts';
 
 const SYSTEM = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32'];
 const SYSTEM_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin'];

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { findProgram, pathFolders } from '../programs.ts';
+import { findProgram, isWithin, pathFolders } from '../programs.ts';
 
 /** An installation on the host. Only its listed parts are shown, so settings kept beside them are not. */
 export interface Toolchain {
@@ -30,10 +30,6 @@ const PROGRAMS: (Omit<Toolchain, 'root'> & { program: string; sign: string })[] 
 /** Programs that are one file, wherever they are. */
 const SINGLE_FILES = ['bun', 'deno', 'uv', 'uvx'];
 
-export function isWithin(path: string, folder: string): boolean {
-  return `${path}/`.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
-}
-
 export function realPath(path: string): string {
   return existsSync(path) ? realpathSync.native(path) : path;
 }
@@ -56,10 +52,12 @@ function storeOf(program: string): Toolchain[] {
 function node(): Toolchain[] {
   const program = realPath(process.execPath);
   const root = dirname(dirname(program));
-  const own = basename(dirname(program)) === 'bin' && !isPersonal(root);
-  const itself = { root: dirname(program), parts: [basename(program)] };
-  if (own) return [...storeOf(program), { root, parts: PREFIX, bin: 'bin' }];
-  return [itself, { root: join(root, 'lib/node_modules/npm'), parts: ['.'] }];
+  const own = !isPersonal(root) && ['include/node', 'lib/node_modules'].some((sign) => existsSync(join(root, sign)));
+  return [
+    ...storeOf(program),
+    own ? { root, parts: PREFIX, bin: 'bin' } : { root, parts: ['lib/node_modules/npm'] },
+    { root: dirname(program), parts: [basename(program)] },
+  ];
 }
 
 function prefixes(): Toolchain[] {
@@ -103,8 +101,11 @@ export function hostToolchains(): { toolchains: Toolchain[]; links: Record<strin
     const found = findProgram(join(dirname(process.execPath), name)) ?? findProgram(name);
     if (!found) continue;
     const real = realPath(found);
-    if (/shim|mise$/.test(real.replace(/.*\/corepack\//, ''))) continue;
-    if (SINGLE_FILES.includes(name)) toolchains.push({ root: dirname(real), parts: [basename(real)] });
+    if (SINGLE_FILES.includes(name)) {
+      // Anything else is a version manager's stand-in, which does not work without the manager.
+      if (basename(real) !== name || basename(dirname(real)) === 'shims') continue;
+      toolchains.push({ root: dirname(real), parts: [name] });
+    }
     links[name] = real;
   }
   return { toolchains, links };
@@ -112,13 +113,7 @@ export function hostToolchains(): { toolchains: Toolchain[]; links: Record<strin
 
 /** Files inside toolchains that may hold a registry's password. */
 export function credentialFiles(toolchains: Toolchain[]): string[] {
-  const inPrefix = [
-    'lib/node_modules/npm/npmrc',
-    'npmrc',
-    'etc/npmrc',
-    'pip.conf',
-    'conf/management/jmxremote.password',
-  ];
+  const inPrefix = ['lib/node_modules/npm/npmrc', 'etc/npmrc', 'pip.conf', 'conf/management/jmxremote.password'];
   const cargo = ['credentials', 'credentials.toml', 'config', 'config.toml'];
   return toolchains.flatMap(({ root, parts }) => {
     const versions = parts.includes('versions') ? readdirSync(join(root, 'versions')) : [];
