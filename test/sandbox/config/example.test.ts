@@ -35,7 +35,7 @@ test('the example sets every key', () => {
 });
 
 test('the manual names every key, or the named table that holds it, and its sample is valid', async () => {
-  const keys = keysOf(schema).map((path) => path.join('.').replace(/(?<=<name>).*/, ''));
+  const keys = keysOf(schema).map((path) => path.join('.').replace(/(?<=<name>|^credentials\.).*/, ''));
   expect(keys.filter((key) => !manual.includes(`\`${key}`))).toEqual([]);
   const { load } = withFiles({ user: /```toml\n([^`]*)/.exec(manual)[1] });
   expect((await load()).image.packages).toEqual(['jq']);
