@@ -1,0 +1,44 @@
+import { type EngineName, machine } from '../test/support/machine.ts';
+import { Field } from './field.ts';
+import type { Column, Sample, Scenario } from './types.ts';
+
+export interface Cell {
+  engine: EngineName;
+  column: Column;
+  samples: number[];
+  failure?: string;
+}
+
+/** Each round takes one sample of every cell, so that a busy moment falls on all alike. */
+export async function runScenario(scenario: Scenario, runs: number, signal: AbortSignal): Promise<Cell[]> {
+  const fields = machine().engines.map((engine) => new Field(engine));
+  const entries: { cell: Cell; field: Field; sample?: Sample }[] = [];
+  try {
+    for (const field of fields) {
+      await field.open(scenario.files ?? 500);
+      for (const column of scenario.columns.filter((each) => field.has(each))) {
+        entries.push({ cell: { engine: field.engine.name, column, samples: [] }, field });
+      }
+    }
+    // Round 0 warms up and is not kept. Each round starts one cell later, so that none is always first.
+    for (let round = 0; round <= runs; round++) {
+      const first = round % entries.length;
+      for (const entry of [...entries.slice(first), ...entries.slice(0, first)]) {
+        const { cell, field } = entry;
+        signal.throwIfAborted();
+        if (cell.failure) continue;
+        field.enter();
+        try {
+          entry.sample ??= await scenario.prepare(field, cell.column);
+          const value = await entry.sample();
+          if (round > 0) cell.samples.push(value);
+        } catch (error) {
+          cell.failure = String(error);
+        }
+      }
+    }
+    return entries.map(({ cell }) => cell);
+  } finally {
+    for (const field of fields) await field.close();
+  }
+}
