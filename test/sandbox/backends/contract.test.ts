@@ -173,6 +173,24 @@ eachEngine('the backend contract', (testEngine) => {
     rmSync(join(workspace, 'quit'));
   });
 
+  // Rootless engines cannot pause on cgroup v1.
+  test.runIf(['docker', 'podman'].includes(testEngine.name))(
+    'resumes or stops a container that was paused',
+    async () => {
+      await start();
+      for (const [verb, after] of [
+        ['start', 'running'],
+        ['stop', 'stopped'],
+      ]) {
+        await world.ok(testEngine.backend, ['pause', plan.name]);
+        expect(await state()).toBe('stopped');
+        await call(verb, plan, {});
+        expect(await state()).toBe(after);
+      }
+      expect(await survivors()).toEqual([]);
+    },
+  );
+
   test('removes a running instance', async () => {
     await start();
     await call('remove', plan);

@@ -31,7 +31,11 @@ export async function containerStates(engine: Engine, instances: Instance[]): Pr
 export async function stopContainer(engine: Engine, { name }: Instance): Promise<void> {
   const args = ['stop', name];
   const result = await engineRun(engine, args, { timeoutMs: ENGINE_TIMEOUT_MS, allowFailure: true });
-  if (result.exitCode !== 0 && !GONE.test(result.stderr)) throw engineFailed(engine, args, result);
+  if (result.exitCode === 0 || GONE.test(result.stderr)) return;
+  if (!result.stderr.includes('paused')) throw engineFailed(engine, args, result);
+  // Podman does not stop a container that someone has paused.
+  await engineRun(engine, ['unpause', name], { timeoutMs: ENGINE_TIMEOUT_MS });
+  await engineRun(engine, args, { timeoutMs: ENGINE_TIMEOUT_MS });
 }
 
 export async function removeContainer(engine: Engine, { name }: Instance): Promise<void> {
