@@ -36,7 +36,16 @@ const [host, worker] = await Promise.all([
     mainFields: ['module', 'main'],
   }),
   // One file, for the oldest Node that a distribution's package manager may put in an image.
-  build({ ...common, entryPoints: { worker: join(lib, 'sandbox/worker/main.ts') }, format: 'cjs', target: 'node18' }),
+  build({
+    ...common,
+    entryPoints: {
+      worker: join(lib, 'sandbox/worker/main.ts'),
+      'agent-helper': join(lib, 'sandbox/agents/inside/main.ts'),
+    },
+    mainFields: ['module', 'main'],
+    format: 'cjs',
+    target: 'node18',
+  }),
 ]);
 
 const files = [...(await Promise.all(host.outputFiles.map(toCommonJs))), ...worker.outputFiles];

@@ -4,7 +4,7 @@ import type { Build } from './build.ts';
 import { CA_VARIABLES } from './build-settings.ts';
 import { builderName, removeBuilder, sweepBuilders } from './builders.ts';
 import { buildFailed } from './failures.ts';
-import type { ImageStep } from './recipe.ts';
+import type { ImageStep, Recipe } from './recipe.ts';
 import { streamEngine } from './stream.ts';
 
 /** Every engine mounts memory on /dev/shm, and a commit leaves mounts out. */
@@ -16,7 +16,10 @@ const BLANKED_PROXIES = ['http_proxy', 'https_proxy', 'ftp_proxy', 'all_proxy', 
   .map((name) => `--env=${name}=`);
 
 /** What the container's shell reads on stdin. It is the only way by which the host's settings travel. */
-function programOf({ recipe, settings }: Build, step: ImageStep): string {
+export function programOf(
+  { recipe, settings }: { recipe: Pick<Recipe, 'standard' | 'prelude'>; settings: Build['settings'] },
+  step: ImageStep,
+): string {
   const files = {
     'ca.pem': settings.certificates,
     npmrc: settings.npmrc,

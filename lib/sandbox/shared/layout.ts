@@ -5,6 +5,8 @@ export const INSIDE = {
   shareTasks: '/share/tasks',
   shareCommon: '/share/common',
   shareBranch: '/share/branch',
+  /** Each agent is installed in a folder of its name here. */
+  agents: '/opt/agent-infra/agents',
   /** The sandbox's own git directory. */
   git: '/agent-infra/git',
   /** Read-only object stores that the git directory borrows from. */

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { INSIDE } from '../../shared/layout.ts';
 import { statePath } from '../../state/home.ts';
 import { isWithin, pathFolders } from '../programs.ts';
 import type { Plan } from '../types.ts';
@@ -64,8 +65,9 @@ export function hostView(plan: Plan, emptyFile: string): { flags: string[]; env:
 
   const bins = toolchains.flatMap(({ root, bin }) => (bin ? [join(root, bin)] : []));
   const folders = [...bins, ...pathFolders().filter(isShown)].filter((folder) => !SYSTEM_PATH.includes(folder));
+  const agents = plan.mounts.flatMap(({ target }) => (isWithin(target, INSIDE.agents) ? join(target, 'bin') : []));
   const env: Record<string, string> = {
-    PATH: [...new Set([join(HOST, 'bin'), ...folders.map(inside), ...SYSTEM_PATH])].join(':'),
+    PATH: [...new Set([join(HOST, 'bin'), ...agents, ...folders.map(inside), ...SYSTEM_PATH])].join(':'),
   };
   for (const { root, variable } of toolchains) if (variable) env[variable] = inside(root);
   return { flags, env };
