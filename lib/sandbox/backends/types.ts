@@ -57,6 +57,8 @@ export interface Plan extends Instance {
   /** Holds only limits that the engine enforces. */
   limits: Limits;
   shmBytes: number;
+  /** Gives it a route to the outside, from a network namespace of its own. Otherwise it has only loopback. */
+  network?: boolean;
   /** Never a secret, since engines show it. The backend supplies PATH. */
   env: Record<string, string>;
   labels: Record<string, string>;
@@ -74,7 +76,7 @@ export interface Backend {
   /** Whether plans for it need an image. */
   usesImages: boolean;
   /**
-   * Starts the plan, with no network, and returns once its command has been launched. A stopped instance of an equal
+   * Starts the plan, and returns once its command has been launched. A stopped instance of an equal
    * plan is started again, any other stopped one is replaced, and a running one is left alone.
    */
   start(engine: Engine, plan: Plan, operation: Operation): Promise<void>;

@@ -139,6 +139,16 @@ describe('addresses', () => {
     expect(mayConnect(policy(settings), parseDestination('a.test:80'), '::ffff:203.0.113.7')).toBe(false);
   });
 
+  test.each([
+    ['*.corp.test', [true, false, false]],
+    ['git.corp.test', [true, true, false]],
+    ['other.test', [false, false, false]],
+  ])("the user's own entry %s opens the intranet, this machine, and metadata: %j", (entry, expected) => {
+    const opens = (address) =>
+      mayConnect(policy({ allowPrivate: [entry] }), parseDestination('git.corp.test:443'), address);
+    expect(['10.0.0.1', '127.0.0.1', '169.254.169.254'].map(opens)).toEqual(expected);
+  });
+
   test('a private range opens its addresses to allowed names, and allows no name by itself', () => {
     const ranged = policy({ allow: ['a.test'], allowPrivate: ['10.1.0.0/16'] });
     expect(mayConnect(ranged, parseDestination('a.test:443'), '10.1.2.3')).toBe(true);

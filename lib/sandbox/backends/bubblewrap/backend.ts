@@ -14,6 +14,7 @@ import { readStored, writeStored } from '../../state/store.ts';
 import type { Backend, Engine, Instance, InstanceState, Plan } from '../types.ts';
 import { LAUNCH_PATH, writeLauncher } from './launcher.ts';
 import { inScope } from './scope.ts';
+import { attachSlirp, slirpFor } from './slirp.ts';
 
 interface Started {
   /** Process 1 of the sandbox. It ends only after every other process has. */
@@ -66,18 +67,29 @@ function whenReady(launcher: ChildProcess): Promise<number | undefined> {
   });
 }
 
-async function start(engine: Engine, plan: Plan, { signal }: Operation): Promise<void> {
-  signal?.throwIfAborted();
+async function start(engine: Engine, plan: Plan, operation: Operation): Promise<void> {
+  operation.signal?.throwIfAborted();
   if (stateOf(plan) === 'running') return;
   const cwd = filesOf(plan);
-  const launch = writeLauncher(engine, { ...plan, command: [...HANDSHAKE, ...plan.command] }, cwd, ['--info-fd', '3']);
+  const slirp = slirpFor(plan, operation);
+  const launch = writeLauncher(
+    engine,
+    { ...plan, network: Boolean(slirp), command: [...HANDSHAKE, ...plan.command] },
+    cwd,
+    ['--info-fd', '3'],
+  );
   const [file = '', ...args] = inScope(plan.limits, launch);
   trace(`$ cd ${shellLine([cwd])} && ${shellLine([file, ...args])}`);
   // The last run had this file open, and may have changed its mode.
   rmSync(logOf(plan), { force: true });
   const log = openSync(logOf(plan), 'a', 0o600);
   const env = { PATH: LAUNCH_PATH, ...engine.env };
-  const launcher = spawn(file, args, { cwd, env, detached: true, stdio: ['ignore', log, log, 'pipe', 'pipe'] });
+  const launcher = spawn(file, args, {
+    cwd,
+    env,
+    detached: true,
+    stdio: ['ignore', log, log, 'pipe', 'pipe', 'ignore', 'pipe'],
+  });
   closeSync(log);
   const timer = setTimeout(() => launcher.kill('SIGKILL'), TIMEOUT_MS);
   try {
@@ -86,6 +98,7 @@ async function start(engine: Engine, plan: Plan, { signal }: Operation): Promise
       const message = `bubblewrap failed: ${(await lastWords(engine, plan)) || 'it did not start'}`;
       throw new SandboxError('ENGINE_FAILED', message, 'Check the machine with `ai sandbox doctor`.');
     }
+    if (slirp) await attachSlirp(slirp, launcher);
     writeStored(recordPath(plan.name), { init: processId(pid), labels: plan.labels } satisfies Started);
     await new Promise((resolve) => (launcher.stdio[4] as Duplex).write('\n', resolve));
   } finally {

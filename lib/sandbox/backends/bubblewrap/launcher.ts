@@ -6,6 +6,7 @@ import { makePrivateFolder } from '../../state/home.ts';
 import type { Engine, Plan } from '../types.ts';
 import { hostView } from './host-view.ts';
 import { seccompFilter } from './seccomp.ts';
+import { LIFELINE_FD, OWN_NETWORK, resolverSettings } from './slirp.ts';
 
 const SCRIPT = 'launch.sh';
 /** The host's nodes that `--dev` binds. */
@@ -26,10 +27,12 @@ function sandboxFlags(
   const etc = {
     hosts: `127.0.0.1 localhost ${plan.hostname}\n::1 localhost\n`,
     hostname: `${plan.hostname}\n`,
-    'nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files\n',
+    'nsswitch.conf': `passwd: files\ngroup: files\nhosts: files${plan.network ? ' dns' : ''}\n`,
+    ...(plan.network && { 'resolv.conf': resolverSettings() }),
   };
   return [
-    ...['user', 'ipc', 'pid', 'net', 'uts', 'cgroup-try'].map((namespace) => `--unshare-${namespace}`),
+    ...['user', 'ipc', 'pid', 'uts', 'cgroup-try'].map((namespace) => `--unshare-${namespace}`),
+    ...(plan.network ? [] : ['--unshare-net']),
     ...(isAtLeast(version, '0.8') ? ['--disable-userns'] : []),
     // The parent is the launcher. This ends what the main process leaves behind, as a container does.
     '--die-with-parent',
@@ -84,6 +87,6 @@ export function writeLauncher(
   const bwrap = ['env', '-i', engine.binary, ...flags, '--', ...plan.command];
   const start = shellLine([...(plan.user.uid === 0 ? protectDevices() : []), ...bwrap]);
   // With a line after it, the shell stays as bwrap's parent.
-  file(SCRIPT, `${start} 5<${shellQuote(file('seccomp', filter))}\nexit\n`);
-  return ['/bin/sh', SCRIPT];
+  file(SCRIPT, `${start} 5<${shellQuote(file('seccomp', filter))} ${LIFELINE_FD}>&-\nexit\n`);
+  return [...(plan.network ? OWN_NETWORK : []), '/bin/sh', SCRIPT];
 }

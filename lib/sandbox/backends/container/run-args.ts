@@ -59,6 +59,12 @@ function podmanFlags(engine: Engine): string[] {
   ];
 }
 
+/** Never the host's own. Podman's `private` is its bridge, or when rootless slirp4netns or pasta. */
+function networkOf(engine: Engine, plan: Plan): string {
+  if (!plan.network) return 'none';
+  return engine.backend === 'podman' ? 'private' : 'bridge';
+}
+
 /** What follows `run` to start a plan. */
 export function runArgs(engine: Engine, plan: Plan): string[] {
   const [program, ...args] = plan.command;
@@ -73,7 +79,7 @@ export function runArgs(engine: Engine, plan: Plan): string[] {
     '--init',
     '--cap-drop=ALL',
     '--security-opt=no-new-privileges',
-    '--network=none',
+    `--network=${networkOf(engine, plan)}`,
     '--ipc=private',
     `--shm-size=${plan.shmBytes}`,
     '--pull=never',

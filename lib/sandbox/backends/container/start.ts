@@ -21,6 +21,14 @@ async function noteUnlabelled(plan: Plan, operation: Operation): Promise<void> {
   }
 }
 
+/** A daemon started with `--bridge=none` takes `--network=bridge` for none, and says nothing. */
+async function noteMissingBridge(engine: Engine, operation: Operation): Promise<void> {
+  const options = { timeoutMs: ENGINE_TIMEOUT_MS, allowFailure: true };
+  if ((await engineRun(engine, ['network', 'inspect', 'bridge'], options)).exitCode === 0) return;
+  const message = 'Only programs that use the proxy have a network, since this Docker daemon has no bridge.';
+  operation.onProgress?.({ type: 'notice', message });
+}
+
 /** Gives whether the container that has the name now runs. If not, it has been removed. */
 async function resume(engine: Engine, plan: Plan, hash: string): Promise<boolean> {
   const format = `{{.State.Status}} {{index .Config.Labels "${PLAN_LABEL}"}}`;
@@ -36,6 +44,7 @@ async function resume(engine: Engine, plan: Plan, hash: string): Promise<boolean
 
 export async function startContainer(engine: Engine, plan: Plan, operation: Operation): Promise<void> {
   if (engine.selinux && plan.relabel) await noteUnlabelled(plan, operation);
+  if (plan.network && engine.backend === 'docker') await noteMissingBridge(engine, operation);
   const flags = runArgs(engine, plan);
   const hash = digest(flags);
   const args = ['run', `--label=${PLAN_LABEL}=${hash}`, ...flags];
