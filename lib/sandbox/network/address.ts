@@ -48,15 +48,21 @@ export function isLoopback(host: string): boolean {
   return /^(.*\.)?localhost$|^\[::1\]$/.test(host) || inRange(host, '127.0.0.0/8');
 }
 
-const PRIVATE_RANGES = [
-  '0.0.0.0/8',
-  '10.0.0.0/8',
-  '100.64.0.0/10', // Carrier NAT, Tailscale, and Alibaba's metadata service.
-  '127.0.0.0/8',
-  '168.63.129.16/32', // Azure's host agent.
+/** Where clouds hand out the machine's own credentials. */
+const METADATA_RANGES = [
   '169.254.0.0/16',
-  '172.16.0.0/12',
+  '100.100.100.200/32',
+  '168.63.129.16/32',
   '192.0.0.0/24',
+  'fe80::/10',
+  'fd00:ec2::/32',
+  'fd20:ce::/32',
+];
+const MACHINE_RANGES = ['0.0.0.0/8', '127.0.0.0/8', '::/96'];
+const INTRANET_RANGES = [
+  '10.0.0.0/8',
+  '100.64.0.0/10',
+  '172.16.0.0/12',
   '192.168.0.0/16',
   '198.18.0.0/15',
   '224.0.0.0/3', // Multicast, reserved and broadcast.
@@ -64,11 +70,15 @@ const PRIVATE_RANGES = [
   '2002::/16',
 ];
 
-/** Whether a canonical host is plainly not on the public internet. Other names tell only once they are resolved. */
-export function isPrivate(host: string): boolean {
+export type Zone = 'public' | 'intranet' | 'machine' | 'metadata';
+
+/** Where a canonical host leads. A name counts as public until it is resolved. */
+export function zoneOf(host: string): Zone {
   // NAT64 leads to the IPv4 address that it wraps.
   const address = embeddedIpv4(host, '64:ff9b::') ?? bareHost(host);
-  if (!isIP(address)) return isLoopback(host);
-  if (isIP(address) === 6 && !inRange(address, '2000::/3')) return true;
-  return PRIVATE_RANGES.some((range) => inRange(address, range));
+  if (!isIP(address)) return isLoopback(host) ? 'machine' : 'public';
+  const within = (...ranges: string[]): boolean => ranges.some((range) => inRange(address, range));
+  if (within(...METADATA_RANGES)) return 'metadata';
+  if (within(...MACHINE_RANGES)) return 'machine';
+  return within(...INTRANET_RANGES) || (isIP(address) === 6 && !within('2000::/3')) ? 'intranet' : 'public';
 }

@@ -11,7 +11,7 @@ export async function admit(
   policy: Policy,
   hostEnv: NodeJS.ProcessEnv,
   destination: Destination,
-  scheme: 'http:' | 'https:',
+  scheme: string,
 ): Promise<Upstream | Refusal> {
   const verdict = judgeName(policy, destination);
   if (verdict !== 'allowed') return verdict;

@@ -1,5 +1,6 @@
 import { isIP } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
+import { hostProxy } from '../host/proxy.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { bareHost, inRange, isRange } from './address.ts';
 
@@ -26,12 +27,11 @@ function exempts(entry: string, host: string, port: number): boolean {
   return host === domain || (!isIP(host) && host.endsWith(`.${domain}`));
 }
 
-function parse(variable: string, value: string): CompanyProxy {
-  const url = URL.parse(value.includes('://') ? value : `http://${value}`);
-  if (!url || !['http:', 'https:'].includes(url.protocol)) {
-    // The value may hold a password, so it is not shown.
-    const hint = `Set ${variable} to http://[user:password@]host:port, with special characters percent-encoded.`;
-    throw new SandboxError('PROXY_INVALID', `${variable} is not the URL of an HTTP or HTTPS proxy.`, hint);
+function parse(value: string): CompanyProxy {
+  const url = new URL(value);
+  if (!['http:', 'https:'].includes(url.protocol)) {
+    const hint = 'Set HTTPS_PROXY and HTTP_PROXY to an HTTP proxy; most SOCKS programs offer one too.';
+    throw new SandboxError('BAD_PROXY', `The host's proxy speaks ${url.protocol}//, which is not supported.`, hint);
   }
   const login = Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString('base64');
   const headers: Record<string, string> = url.username ? { 'proxy-authorization': `Basic ${login}` } : {};
@@ -40,13 +40,11 @@ function parse(variable: string, value: string): CompanyProxy {
 
 /** The proxy that an environment sets for a URL, if any. This machine's loopback is never behind one. */
 export function companyProxyFor(hostEnv: NodeJS.ProcessEnv, url: URL): CompanyProxy | undefined {
-  const firstSet = (...names: string[]): string | undefined =>
-    names.flatMap((name) => [name, name.toUpperCase()]).find((name) => hostEnv[name]?.trim());
-  const variable = firstSet(url.protocol === 'https:' ? 'https_proxy' : 'http_proxy', 'all_proxy');
-  if (!variable) return undefined;
+  const { http, https, noProxy } = hostProxy(hostEnv);
+  const proxy = url.protocol === 'https:' ? https : http;
+  if (!proxy) return undefined;
   const host = bareHost(url.hostname).replace(/\.$/, '');
-  const listed = hostEnv[firstSet('no_proxy') ?? 'no_proxy'] ?? '';
-  const entries = `localhost 127.0.0.0/8 ::1 ${listed}`.toLowerCase().split(/[\s,]+/);
+  const entries = `localhost 127.0.0.0/8 ::1 ${noProxy}`.toLowerCase().split(/[\s,]+/);
   if (entries.some((entry) => entry && exempts(entry, host, portOf(url)))) return undefined;
-  return parse(variable, hostEnv[variable]?.trim() ?? '');
+  return parse(proxy);
 }

@@ -1,10 +1,10 @@
 import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
-import { connect as connectTls, createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
-import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
+import { connect as connectTls, createSecureContext, type SecureContext } from 'node:tls';
+import { hostCertificates } from '../host/certificates.ts';
+import { codeOf, SandboxError } from '../shared/errors.ts';
 import { bareHost } from './address.ts';
 import { type CompanyProxy, portOf } from './company-proxy.ts';
 
@@ -21,12 +21,17 @@ const contexts = new Map<string, SecureContext>();
 
 /** The authorities that an environment trusts. Parsing them takes tens of milliseconds, so it is done once. */
 export function trustOf(hostEnv: NodeJS.ProcessEnv): SecureContext {
-  const files = [hostEnv.NODE_EXTRA_CA_CERTS, hostEnv.SSL_CERT_FILE, '/etc/ssl/certs/ca-certificates.crt'];
-  const key = files.join('\0');
-  const read = (file?: string): string | never[] => (file && unlessMissing(() => readFileSync(file, 'utf8'))) || [];
-  const context = contexts.get(key) ?? createSecureContext({ ca: [...rootCertificates, ...files.flatMap(read)] });
-  contexts.set(key, context);
+  const ca = hostCertificates(hostEnv);
+  const context = contexts.get(ca) ?? createSecureContext({ ca });
+  contexts.set(ca, context);
   return context;
+}
+
+/** The variables that decide what an environment trusts. */
+export function trustVariables(hostEnv: NodeJS.ProcessEnv): string[] {
+  return Object.keys(hostEnv).filter(
+    (name) => hostEnv[name] && /_CA_|SSL_CERT_FILE|_CAINFO|^npm_config_ca(file)?$/i.test(name),
+  );
 }
 
 /** Waits for a step of opening a connection, and closes the socket if the step fails or takes too long. */

@@ -13,7 +13,7 @@ import { pipeline, Readable } from 'node:stream';
 import { codeOf, type SandboxError } from '../shared/errors.ts';
 import { bareHost } from './address.ts';
 import { companyProxyFor, portOf } from './company-proxy.ts';
-import { dial, dialProxy, explain, proxyRefusal, type Route, startTls, trustOf } from './dial.ts';
+import { dial, dialProxy, explain, proxyRefusal, type Route, startTls, trustOf, trustVariables } from './dial.ts';
 
 /** Somewhere that the host's side connects to, with the proxy and the authorities that `hostEnv` names. */
 export interface Upstream {
@@ -87,8 +87,7 @@ function send(options: UpstreamRequest): Promise<IncomingMessage> {
       url.origin,
       route.proxy,
       route.addresses,
-      hostEnv.NODE_EXTRA_CA_CERTS,
-      hostEnv.SSL_CERT_FILE,
+      trustVariables(hostEnv).map((name) => hostEnv[name]),
     ]),
     open: () => (relay ? dialProxy(relay, route) : connectUpstream(options, { tls })),
   };
