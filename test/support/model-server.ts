@@ -26,7 +26,7 @@ interface Api {
 }
 
 const anthropic: Api = {
-  path: /\/v1\/messages$/,
+  path: /\/v1\/messages$|:streamRawPredict$/,
   result: '"type":"tool_result"',
   events: (command, name) => [
     {
@@ -131,15 +131,21 @@ export async function startModelServer(): Promise<{ url: string; requests: Model
     requests.push({ method, path, headers, body });
     const route = path.replace(/\?.*/, '');
     const api = [anthropic, responses, chat, gemini].find((known) => known.path.test(route));
+    // Code Assist, which serves Gemini's subscriptions, puts each reply in an envelope.
+    const encode = (reply: object): string =>
+      JSON.stringify(route.includes('/v1internal:') ? { response: reply } : reply);
     if (api && method === 'POST') {
       response.writeHead(200, { 'content-type': 'text/event-stream' });
       for (const event of eventsFor(api, body)) {
-        response.write(`${'type' in event ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
+        response.write(`${'type' in event ? `event: ${event.type}\n` : ''}data: ${encode(event)}\n\n`);
       }
       response.end(api === chat ? 'data: [DONE]\n\n' : '');
     } else if (route.endsWith(':generateContent')) {
       response.writeHead(200, { 'content-type': 'application/json' });
-      response.end(JSON.stringify(geminiReply({ text: JSON.stringify(ROUTING) })));
+      response.end(encode(geminiReply({ text: JSON.stringify(ROUTING) })));
+    } else if (route.includes('/v1internal:')) {
+      response.writeHead(200, { 'content-type': 'application/json' });
+      response.end(JSON.stringify({ currentTier: { id: 'standard-tier' }, cloudaicompanionProject: 'scripted' }));
     } else response.writeHead(404, { 'content-type': 'application/json' }).end('{"error":{"message":"not scripted"}}');
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

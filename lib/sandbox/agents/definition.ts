@@ -1,3 +1,4 @@
+import type { CredentialSettings } from '../credentials/apis/api.ts';
 import type { CredentialSource, ProviderId } from '../credentials/providers.ts';
 import type { Table } from './seed/merge.ts';
 
@@ -25,6 +26,8 @@ export interface SettingsContext {
   repoRoot: string | undefined;
   /** The agent's providers, each with the credential that the gateway would use. */
   credentials: Map<ProviderId, CredentialSource | undefined>;
+  /** The user's `[credentials.*]` tables. */
+  providerSettings: CredentialSettings;
 }
 
 /** All that the product knows of one agent. */
@@ -49,11 +52,15 @@ export interface AgentDefinition {
   settings(context: SettingsContext): Promise<Record<string, Table>>;
   /** Set for every process in the sandbox. What depends on the credential belongs in `settings`, which can change. */
   env: Record<string, string>;
-  /** The model providers that it can call, in order of preference. One credential is enough. */
+  /** The model providers that it can call, its vendor first. One credential is enough. */
   providers: ProviderId[];
+  /** The provider whose subscription it may use, as that vendor's own CLI. */
+  subscription?: ProviderId;
   /** What it connects to by itself, besides the gateway. */
   hosts: string[];
   login?: AgentLogin;
+  /** More variables, for an account that `settings` cannot select. Shells get them from the next start. */
+  accountEnv?(credentials: SettingsContext['credentials']): Record<string, string>;
   /** Arguments that turn its permission prompts off. */
   yolo: string[];
   /** A short name for `<command>-yolo` in the sandbox's shell. */

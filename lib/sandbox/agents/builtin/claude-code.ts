@@ -1,5 +1,8 @@
 import { join } from 'node:path';
+import type { Variables } from '../../credentials/apis/api.ts';
+import { bedrockRegion } from '../../credentials/apis/bedrock.ts';
 import { gatewayUrl, PLACEHOLDER } from '../../credentials/providers.ts';
+import { tidy } from '../../credentials/source.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import type { AgentDefinition, SettingsContext } from '../definition.ts';
 import { type Table, tableAt } from '../seed/merge.ts';
@@ -28,7 +31,33 @@ const MODEL_VARIABLES = [
   'CLAUDE_CODE_EFFORT_LEVEL',
 ];
 
-function gatewayVariables({ credentials }: SettingsContext): Table {
+function gatewayVariables({ credentials, providerSettings }: SettingsContext, variables: Variables): Table {
+  if (credentials.get('bedrock')) {
+    return {
+      CLAUDE_CODE_USE_BEDROCK: '1',
+      CLAUDE_CODE_SKIP_BEDROCK_AUTH: '1',
+      ANTHROPIC_BEDROCK_BASE_URL: gatewayUrl('bedrock'),
+      // The ids of its default models depend on the region.
+      AWS_REGION: bedrockRegion({ settings: providerSettings.bedrock ?? {}, variables }),
+    };
+  }
+  if (credentials.get('vertex')) {
+    return {
+      CLAUDE_CODE_USE_VERTEX: '1',
+      CLAUDE_CODE_SKIP_VERTEX_AUTH: '1',
+      ANTHROPIC_VERTEX_BASE_URL: `${gatewayUrl('vertex')}/v1`,
+      // The gateway puts in the host's project and region.
+      ANTHROPIC_VERTEX_PROJECT_ID: PLACEHOLDER,
+      CLOUD_ML_REGION: 'global',
+    };
+  }
+  if (credentials.get('azure')) {
+    return {
+      CLAUDE_CODE_USE_FOUNDRY: '1',
+      ANTHROPIC_FOUNDRY_BASE_URL: `${gatewayUrl('azure')}/anthropic`,
+      ANTHROPIC_FOUNDRY_API_KEY: PLACEHOLDER,
+    };
+  }
   if (!credentials.has('anthropic')) return {};
   // ANTHROPIC_API_KEY would make it ask whether to use the key.
   const token = credentials.get('anthropic')?.subscription ? 'CLAUDE_CODE_OAUTH_TOKEN' : 'ANTHROPIC_AUTH_TOKEN';
@@ -38,12 +67,13 @@ function gatewayVariables({ credentials }: SettingsContext): Table {
 async function settings(context: SettingsContext): Promise<Record<string, Table>> {
   const { read, carry, env, repoRoot = '' } = context;
   const host = await read('settings.json');
+  const variables = tidy({ ...env, ...tableAt(host.env) });
   const state = await read(join(env.CLAUDE_CONFIG_DIR ? '.' : '..', '.claude.json'));
   return {
     'settings.json': {
       ...carry(host, SETTINGS),
       permissions: carry(host.permissions, ['deny']),
-      env: { ...carry({ ...env, ...tableAt(host.env) }, MODEL_VARIABLES), ...gatewayVariables(context) },
+      env: { ...carry(variables, MODEL_VARIABLES), ...gatewayVariables(context, variables) },
       skipDangerousModePermissionPrompt: true,
       enableAllProjectMcpServers: true,
     },
@@ -100,7 +130,8 @@ export const claudeCode: AgentDefinition = {
     // Without it, yolo mode is refused when the host's user is root.
     IS_SANDBOX: '1',
   },
-  providers: ['anthropic'],
+  providers: ['anthropic', 'bedrock', 'vertex', 'azure'],
+  subscription: 'anthropic',
   hosts: ['api.anthropic.com'],
   login: {
     argv: ['claude', 'auth', 'login'],

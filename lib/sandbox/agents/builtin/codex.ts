@@ -28,8 +28,9 @@ const KEY_VARIABLE = 'AGENT_INFRA_PLACEHOLDER';
 async function settings({ read, carry, credentials }: SettingsContext): Promise<Record<string, Table>> {
   const host = await read('config.toml');
   const own = carry({ ...host, ...tableAt(host, 'profiles', String(host.profile)) }, SETTINGS);
+  const root = credentials.get('azure') ? `${gatewayUrl('azure')}/openai` : gatewayUrl('openai');
   // A provider of our own also skips the sign-in screen, and the WebSocket that the built-in one tries first.
-  const gateway = { name: 'agent-infra', base_url: `${gatewayUrl('openai')}/v1`, env_key: KEY_VARIABLE };
+  const gateway = { name: 'agent-infra', base_url: `${root}/v1`, env_key: KEY_VARIABLE };
   return {
     'config.toml': {
       ...own,
@@ -56,7 +57,8 @@ export const codex: AgentDefinition = {
   instructions: { file: 'AGENTS.md', sources: ['AGENTS.override.md', 'AGENTS.md'] },
   settings,
   env: { [KEY_VARIABLE]: PLACEHOLDER },
-  providers: ['openai'],
+  providers: ['openai', 'azure'],
+  subscription: 'openai',
   hosts: ['api.openai.com', 'chatgpt.com'],
   login: {
     argv: ['codex', 'login'],

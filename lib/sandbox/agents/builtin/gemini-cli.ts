@@ -4,8 +4,9 @@ import { INSIDE } from '../../shared/layout.ts';
 import type { AgentDefinition, SettingsContext } from '../definition.ts';
 import type { Table } from '../seed/merge.ts';
 
-async function settings({ read, carry, env }: SettingsContext): Promise<Record<string, Table>> {
+async function settings({ read, carry, env, credentials }: SettingsContext): Promise<Record<string, Table>> {
   const host = await read('settings.json');
+  const direct = credentials.get('gemini')?.subscription ? 'oauth-personal' : 'gemini-api-key';
   return {
     'settings.json': {
       ...carry(host, ['model', 'modelConfigs', 'mcpServers', 'skills', 'agents']),
@@ -19,9 +20,19 @@ async function settings({ read, carry, env }: SettingsContext): Promise<Record<s
       },
       ide: { hasSeenNudge: true },
       privacy: { usageStatisticsEnabled: false },
-      security: { auth: { selectedType: 'gemini-api-key' } },
+      security: { auth: { selectedType: credentials.get('vertex') ? 'vertex-ai' : direct } },
     },
     'trustedFolders.json': { [INSIDE.workspace]: 'TRUST_FOLDER' },
+  };
+}
+
+function accountEnv(credentials: SettingsContext['credentials']): Record<string, string> {
+  if (credentials.get('vertex')) return { GOOGLE_VERTEX_BASE_URL: gatewayUrl('vertex'), GOOGLE_API_KEY: PLACEHOLDER };
+  if (!credentials.get('gemini')?.subscription) return {};
+  return {
+    CODE_ASSIST_ENDPOINT: gatewayUrl('gemini'),
+    GOOGLE_GENAI_USE_GCA: 'true',
+    GOOGLE_CLOUD_ACCESS_TOKEN: PLACEHOLDER,
   };
 }
 
@@ -37,7 +48,9 @@ export const geminiCli: AgentDefinition = {
   instructions: { file: 'GEMINI.md' },
   settings,
   env: { GOOGLE_GEMINI_BASE_URL: gatewayUrl('gemini'), GEMINI_API_KEY: PLACEHOLDER },
-  providers: ['gemini'],
+  accountEnv,
+  providers: ['gemini', 'vertex'],
+  subscription: 'gemini',
   hosts: ['generativelanguage.googleapis.com'],
   login: {
     // It has no command for this, and signs in when it starts.

@@ -28,7 +28,7 @@ async function settings({ read, carry, credentials }: SettingsContext): Promise<
   for (const [name, credential] of credentials) {
     const known = PROVIDERS[name];
     // It picks its default model among the providers that have a key, so only those that work may have one.
-    if (!known || !credential || credential.subscription) continue;
+    if (!known || !credential) continue;
     const options = { ...tableAt(provider, known.id, 'options'), baseURL: gatewayUrl(name) + known.path };
     provider[known.id] = { ...tableAt(provider, known.id), options: { ...options, apiKey: PLACEHOLDER } };
   }

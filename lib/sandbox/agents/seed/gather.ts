@@ -102,10 +102,10 @@ class Gathering {
 /** What an agent's settings folder gets from the host. `briefing` ends its instructions. */
 export async function agentSeed(
   agent: AgentDefinition,
-  source: SeedSource & Pick<SettingsContext, 'credentials'>,
+  source: SeedSource & Pick<SettingsContext, 'credentials' | 'providerSettings'>,
   briefing: string,
 ): Promise<PendingSeed> {
-  const { env, repoRoot, credentials } = source;
+  const { env } = source;
   const folder = resolve(agent.movedTo?.(env) || join(env.HOME || homedir(), agent.configFolder));
   const gathering = new Gathering(source, [[folder, `${INSIDE.home}/${agent.configFolder}`]]);
   const notes = (): string[] => (unlessMissing(() => readdirSync(folder)) ?? []).filter((name) => /\.md$/i.test(name));
@@ -113,9 +113,7 @@ export async function agentSeed(
     gathering.files.push(...gathering.list(join(folder, name), name));
   }
   const documents = await agent.settings({
-    env,
-    repoRoot,
-    credentials,
+    ...source,
     read: (path) => gathering.document(resolve(folder, path)),
     carry: (table, keys) =>
       gathering.sanitizer.table(

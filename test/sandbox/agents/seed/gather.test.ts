@@ -36,8 +36,8 @@ function user(files) {
   const source = { env: { HOME: home }, repoRoot: join(home, 'app'), writable: [join(home, 'worktree')] };
   const pending = (name) => {
     const agent = findAgent({ agents: {} }, name);
-    const credentials = new Map(agent.providers.map((id) => [id, { subscription: false }]));
-    return agentSeed(agent, { ...source, credentials }, 'Briefing.\n');
+    const credentials = new Map([[agent.providers[0], { subscription: false }]]);
+    return agentSeed(agent, { ...source, credentials, providerSettings: {} }, 'Briefing.\n');
   };
   const seed = async (name) => {
     const { seed, leftOut } = await (await pending(name)).read();
