@@ -10,6 +10,8 @@ export interface TestEngine {
   backend: 'docker' | 'podman' | 'bubblewrap';
   /** The variables that point its client at it. */
   env: Env;
+  /** Whether the set-up made it, and so may fill it with stand-ins. */
+  own?: boolean;
   /** Whom to run as, where that is not the current user. */
   user?: { uid: number; gid: number };
   /** A copy of the package that this user can read. */
@@ -21,7 +23,7 @@ export interface Machine {
   /** PATH, and the CA, proxy and registry settings without credentials. */
   env: Env;
   engines: TestEngine[];
-  /** Whether base images are pulled or made here. */
+  /** What is tried first for a base image. */
   images: 'pull' | 'stand-in';
 }
 

@@ -82,8 +82,7 @@ export async function startMachine(
   if (setting === 'all') await install(TOOLS).catch(note('tools'));
   const installed: EngineName[] = [];
   for (const name of names) {
-    const forImages: Needs = images === 'stand-in' && name !== 'bubblewrap' ? { mmdebstrap: 'mmdebstrap' } : {};
-    await install({ ...ENGINES[name].needs, ...forImages }).then(() => installed.push(name), note(name));
+    await install(ENGINES[name].needs).then(() => installed.push(name), note(name));
   }
   const [env] = await Promise.all([
     machineEnvironment(),

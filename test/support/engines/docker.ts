@@ -23,7 +23,7 @@ export async function startDocker(): Promise<StartedEngine> {
   if (!startsOwnDocker()) return existingDocker();
   const run = join(runFolder, 'docker');
   const host = `unix://${run}/sock`;
-  const engine: TestEngine = { name: 'docker', backend: 'docker', env: { DOCKER_HOST: host } };
+  const engine: TestEngine = { name: 'docker', backend: 'docker', env: { DOCKER_HOST: host }, own: true };
   const answers = (): Promise<boolean> => succeeds(client(engine, ['version']));
 
   if (!(await answers())) {

@@ -47,7 +47,13 @@ async function ownPodman(name: TestEngine['name'], user?: TestEngine['user']): P
   writeFileSync(join(run, 'containers.conf'), stringify(containers));
   writeFileSync(join(run, 'storage.conf'), stringify({ storage }));
 
-  const engine: TestEngine = { name, backend: 'podman', env, ...(user && { user, packageRoot: copyPackage() }) };
+  const engine: TestEngine = {
+    name,
+    backend: 'podman',
+    env,
+    own: true,
+    ...(user && { user, packageRoot: copyPackage() }),
+  };
   await client(engine, ['images']);
   const stop = async (): Promise<void> => {
     await removeContainers(engine);

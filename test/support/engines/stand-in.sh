@@ -23,12 +23,21 @@ if [ ! -f bookworm.tar ]; then
 fi
 
 tar -xf bookworm.tar -C work/root --exclude='./dev/*'
-micromamba create --quiet --yes --prefix "$PWD/work/node" --channel conda-forge "nodejs=$major"
-cp -a work/node/bin/node work/node/bin/np[mx] work/root/usr/local/bin/
-cp -a work/node/lib/*.so* work/node/lib/node_modules work/root/usr/local/lib/
-[ ! -e work/node/bin/corepack ] || cp -a work/node/bin/corepack work/root/usr/local/bin/
-# Node finds its libraries by its own path. Nothing else should take them for the system's.
-: >work/root/etc/ld.so.conf.d/libc.conf
+local=work/root/usr/local
+if command -v micromamba >/dev/null; then
+  micromamba create --quiet --yes --prefix "$PWD/work/node" --channel conda-forge "nodejs=$major"
+  cp -a work/node/bin/node work/node/bin/np[mx] $local/bin/
+  cp -a work/node/lib/*.so* work/node/lib/node_modules $local/lib/
+  [ ! -e work/node/bin/corepack ] || cp -a work/node/bin/corepack $local/bin/
+  # Node finds its libraries by its own path. Nothing else should take them for the system's.
+  : >work/root/etc/ld.so.conf.d/libc.conf
+else
+  # The last resort is the copy of Node that npm's `node` package installs.
+  package=node-linux-$(node -p process.arch)
+  npm install --silent --global --ignore-scripts --prefix "$PWD/work/node" "$package@$major"
+  npm install --silent --global --ignore-scripts --prefix "$PWD/$local" npm@10
+  cp "work/node/lib/node_modules/$package/bin/node" $local/bin/
+fi
 chroot work/root useradd --uid 1000 --user-group --create-home --shell /bin/bash node
 tar -cf work/node.tar -C work/root .
 mv work/node.tar "node-$major.tar"
