@@ -1,3 +1,5 @@
+import coerce from 'semver/functions/coerce.js';
+import lt from 'semver/functions/lt.js';
 import { printable } from '../sandbox/shared/text.ts';
 import type { ReadFile } from './types.ts';
 
@@ -27,6 +29,27 @@ export function manifest(read: ReadFile): Record<string, unknown> {
   } catch {
     return {};
   }
+}
+
+/** The first of some files that the repository has. */
+export function firstPresent(read: ReadFile, names: string[]): string | undefined {
+  return names.find((name) => read(name) !== undefined);
+}
+
+/** The exact version that the `packageManager` field of `package.json` gives a tool. */
+export function packageManagerVersion(read: ReadFile, name: string): string | undefined {
+  const field = String(manifest(read).packageManager).trim();
+  return new RegExp(`^${name}@(\\d+\\.\\d+\\.\\d+(?:-[a-z\\d.]+)?)(?:\\+|$)`, 'i').exec(field)?.[1];
+}
+
+/** Judges a `--version` output against the least version that will do. */
+export function minimumJudge(title: string, pattern: RegExp, least = '0'): (stdout: string) => string | undefined {
+  return (stdout) => {
+    const found = pattern.exec(stdout)?.[1];
+    if (found === undefined) return versionJudge(title, pattern)(stdout);
+    const old = lt(coerce(found) ?? '0.0.0', coerce(least) ?? '0.0.0');
+    return old ? `${title} ${least} or newer is wanted, but the sandbox has ${found}` : undefined;
+  };
 }
 
 /** Judges a `--version` output whose version `pattern` captures. `22` is met by 22.3.0, and `3.1` not by 3.12. */

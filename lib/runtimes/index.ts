@@ -1,30 +1,23 @@
-import { readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { SandboxError } from '../sandbox/shared/errors.ts';
 import { printable } from '../sandbox/shared/text.ts';
+import { c } from './c.ts';
+import { readerOf } from './files.ts';
+import { go } from './go.ts';
+import { java } from './java.ts';
 import { node } from './node.ts';
-import type { ReadFile, Runtime, RuntimeFamily } from './types.ts';
+import { pnpm } from './pnpm.ts';
+import { python } from './python.ts';
+import { rust } from './rust.ts';
+import type { Runtime, RuntimeFamily } from './types.ts';
+import { yarn } from './yarn.ts';
 
 export type { Runtime } from './types.ts';
 
-const FAMILIES: RuntimeFamily[] = [node];
-const MAX_FILE_BYTES = 4 * 1024 * 1024;
+/** In the order of their layers. */
+const FAMILIES: RuntimeFamily[] = [node, c, java, python, go, rust, pnpm, yarn];
 
 export const RUNTIME_NAMES: string[] = FAMILIES.flatMap((family) => family.names);
-
-function readerOf(repoRoot: string): ReadFile {
-  const texts = new Map<string, string | undefined>();
-  return (name) => {
-    if (!texts.has(name)) {
-      const path = join(repoRoot, name);
-      const stat = statSync(path, { throwIfNoEntry: false });
-      const data = stat?.isFile() && stat.size <= MAX_FILE_BYTES ? readFileSync(path) : undefined;
-      texts.set(name, data && new TextDecoder().decode(data).replaceAll('\r\n', '\n'));
-    }
-    return texts.get(name);
-  };
-}
 
 function named(name: string): Runtime {
   for (const { names, runtime } of FAMILIES) {
@@ -39,10 +32,8 @@ function named(name: string): Runtime {
  * order, so that equal sets share an image.
  */
 export function resolveRuntimes(names: string[] | undefined, repoRoot: string): Runtime[] {
-  if (names === undefined) {
-    const read = readerOf(repoRoot);
-    return FAMILIES.flatMap((family) => family.detect(read) ?? []);
-  }
+  const read = readerOf(repoRoot);
+  if (names === undefined) return FAMILIES.flatMap((family) => family.detect(read) ?? []);
   const wanted = [...new Set(names.map((name) => name.trim().toLowerCase()))].map(named);
   return FAMILIES.flatMap((family) => {
     const all = wanted.filter((runtime) => runtime.family === family.names[0]);
@@ -51,6 +42,10 @@ export function resolveRuntimes(names: string[] | undefined, repoRoot: string): 
       const message = `A sandbox holds one version of a runtime, but ${versions.map(({ name }) => name).join(' and ')} are listed.`;
       throw new SandboxError('RUNTIME_CONFLICT', message, 'Keep one of them in `runtimes`.');
     }
-    return versions[0] ?? all[0] ?? [];
+    const [listed] = [...versions, ...all];
+    if (!listed || listed.version) return listed ?? [];
+    // A name without a version accepts any, and is given the repository's where we do the installing.
+    const detected = family.detect(read);
+    return { ...listed, version: detected?.version, install: listed.install && (detected ?? listed).install };
   });
 }

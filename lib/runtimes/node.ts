@@ -16,7 +16,7 @@ function runtime(version?: string): Runtime {
     version,
     hosts: ({ npm }) => hostsOf(npm),
     install: version
-      ? `node --version | grep -q '^v${version}\\.' || install_toolchain node 'nodejs=${version}' 'nodejs~${version} npm'`
+      ? `node --version 2>/dev/null | grep -q '^v${version}\\.' || install_toolchain node nodejs=${version} 'nodejs~${version} npm' node npm npx`
       : '',
     check: { argv: ['node', '--version'], judge: versionJudge('Node', /^v(\d[\d.]*)/, version) },
   };

@@ -3,6 +3,8 @@ export interface HostRegistries {
   /** The URLs of npm's default and scoped registries. */
   npm: string[];
   env: NodeJS.ProcessEnv;
+  /** Reads a file by its path from the user's home. */
+  read: ReadFile;
 }
 
 export interface Runtime {
@@ -24,7 +26,7 @@ export interface Runtime {
   };
 }
 
-/** Gives the text of a file at the top of the repository, without a BOM and with LF line ends. */
+/** Gives the text of a file in some folder, without a BOM and with LF line ends. */
 export type ReadFile = (name: string) => string | undefined;
 
 /** A language or tool, in all of its versions. */

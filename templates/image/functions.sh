@@ -47,9 +47,41 @@ install_packages() {
   esac
 }
 
+install_compiler() {
+  case $manager in
+    apt-get) install_packages gcc g++ make libc6-dev pkg-config "$@" ;;
+    apk) install_packages build-base pkgconf "$@" ;;
+    pacman) install_packages base-devel "$@" ;;
+    *) install_packages gcc gcc-c++ make pkgconf "$@" ;;
+  esac
+}
+
+# Usage: install_toolchain <folder> <conda-forge packages> <Alpine packages> <program>...
+# Distributions carry one version of a language, often an old one, so toolchains come from conda-forge, whose builds
+# run on any glibc. Only the named programs go on PATH, not their libraries' tools.
+install_toolchain() {
+  prefix=/opt/agent-infra/$1
+  specs=$2
+  if [ "$manager" = apk ]; then
+    install_packages $3
+    return
+  fi
+  shift 3
+  micromamba=$(command -v micromamba || echo /agent-infra-micromamba)
+  # On this line the host copies micromamba in, and runs the step again.
+  [ -x "$micromamba" ] || fail 'agent-infra needs micromamba'
+  "$micromamba" create --yes --quiet --no-rc --root-prefix "$TMPDIR/mamba" --prefix "$prefix" \
+    --ssl-verify "$SSL_CERT_FILE" --channel conda-forge $specs
+  mkdir -p /usr/local/bin
+  for program in "$@"; do
+    [ -x "$prefix/bin/$program" ] || fail "conda-forge's $specs has no $program."
+    ln -sf "$prefix/bin/$program" /usr/local/bin/
+  done
+}
+
 # Runs after each step that succeeds, so that no download stays in a layer.
 clean_up() {
-  rm -rf "$TMPDIR"
+  rm -rf "$TMPDIR" /agent-infra-micromamba
   [ -n "${updated:-}" ] || return 0
   case $manager in
     apt-get) apt-get clean && rm -rf /var/lib/apt/lists/* ;;

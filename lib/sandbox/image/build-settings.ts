@@ -1,7 +1,8 @@
 import { stringify } from 'ini';
 import { debianMirrors } from '../host/apt.ts';
 import { hostCertificates } from '../host/certificates.ts';
-import { npmRegistries } from '../host/npm.ts';
+import { channelAlias } from '../host/conda.ts';
+import { registriesIn } from '../host/npm.ts';
 import { readNpmrc } from '../host/npmrc.ts';
 import { hostProxy } from '../host/proxy.ts';
 
@@ -10,12 +11,14 @@ export interface BuildSettings {
   certificates: string;
   /** Only the lines that name registries and their credentials. */
   npmrc: string;
-  /** The default registry, without credentials. */
+  /** The default registry, without credentials, where the user has set one. */
   registry?: string;
   /** The proxy variables, in both letter cases. */
   proxy: Record<string, string>;
   /** The text of a `sources.list`. */
   mirrors: string;
+  /** conda's `channel_alias`. */
+  condaMirror?: string;
   /** To be blanked in a build's output. */
   secrets: string[];
 }
@@ -38,23 +41,25 @@ function passwordOf(text: string): string {
 }
 
 export async function readBuildSettings(): Promise<BuildSettings> {
-  const [registries, mirrors] = await Promise.all([npmRegistries(), debianMirrors()]);
+  const mirrors = await debianMirrors();
   const npm = Object.entries(readNpmrc()).filter(([key]) => REGISTRY_KEY.test(key) || CREDENTIAL_KEY.test(key));
   const { http, https, noProxy } = hostProxy();
   const proxy = Object.entries({ http_proxy: http, https_proxy: https, no_proxy: noProxy }).flatMap(([name, value]) =>
     value ? [[name, value] as const, [name.toUpperCase(), value] as const] : [],
   );
+  const condaMirror = channelAlias();
   const secrets = [
     ...npm.filter(([key]) => /:_\w+$/.test(key)).map(([, value]) => value),
     ...[...npm, ...proxy].map(([, value]) => passwordOf(value)),
-    ...mirrors.map(passwordOf),
+    ...[...mirrors, condaMirror ?? ''].map(passwordOf),
   ];
   return {
     certificates: hostCertificates(),
     npmrc: stringify(Object.fromEntries(npm)),
-    registry: registries.find(({ scope }) => !scope)?.url,
+    registry: registriesIn(Object.fromEntries(npm)).find(({ scope }) => !scope)?.url,
     proxy: Object.fromEntries(proxy),
     mirrors: mirrors.map((line) => `${line}\n`).join(''),
+    condaMirror,
     secrets: secrets.filter(Boolean),
   };
 }

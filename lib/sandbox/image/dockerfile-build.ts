@@ -51,12 +51,11 @@ export async function buildDockerfile(build: Build, dockerfile: UserDockerfile):
     unlessMissing(() => copyFileSync(`${dockerfile.path}.dockerignore`, `${file}.dockerignore`));
     // Builders keep the proxy arguments out of the history. Their values go by name, so they are in no command line.
     const buildArgs = { ...settings.proxy, ...(settings.registry && { npm_config_registry: settings.registry }) };
-    const wantsTokens = /--mount=\S*\bid=npmrc\b/.test(dockerfile.text);
     const args = [
       ...['build', `--file=${file}`, `--tag=${build.tag}`, '--force-rm'],
       ...Object.entries(build.labels).map(([key, value]) => `--label=${key}=${value}`),
       ...Object.keys(buildArgs).map((name) => `--build-arg=${name}`),
-      ...(wantsTokens ? ['--secret=id=npmrc,env=AGENT_INFRA_NPMRC'] : []),
+      ...(dockerfile.wantsNpmrc ? ['--secret=id=npmrc,env=AGENT_INFRA_NPMRC'] : []),
       ...(network ? [`--network=${network}`] : []),
       ...(build.refresh ? ['--no-cache'] : []),
       dirname(dockerfile.path),
@@ -64,7 +63,7 @@ export async function buildDockerfile(build: Build, dockerfile: UserDockerfile):
     const env = {
       ...buildArgs,
       BUILDKIT_PROGRESS: 'plain',
-      ...(wantsTokens && { AGENT_INFRA_NPMRC: `${settings.npmrc}\n`, DOCKER_BUILDKIT: '1' }),
+      ...(dockerfile.wantsNpmrc && { AGENT_INFRA_NPMRC: `${settings.npmrc}\n`, DOCKER_BUILDKIT: '1' }),
     };
     const log = await streamEngine(engine, args, { signal, onProgress, env, secrets: settings.secrets });
     if (log)

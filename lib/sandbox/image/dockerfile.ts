@@ -12,6 +12,8 @@ export interface ParsedDockerfile {
   copied: string[];
   /** The last line of each FROM, counted from 0, but for those of `scratch`. */
   stageLines: number[];
+  /** Whether a step mounts the secret `npmrc`. */
+  wantsNpmrc: boolean;
 }
 
 export interface UserDockerfile extends ParsedDockerfile {
@@ -36,7 +38,7 @@ function copiedBy(instruction: Instruction): string[] {
     return mounts.map((mount) => /\b(?:source|src)=([^,]+)/.exec(mount)?.[1] ?? EVERYTHING);
   }
   if (!['COPY', 'ADD'].includes(keyword) || flag(instruction, 'from').length > 0) return [];
-  const json = (instruction as JSONInstruction).getJSONStrings().map((each) => each.getJSONValue().slice(1, -1));
+  const json = (instruction as JSONInstruction).getJSONStrings().map((each) => each.getValue().slice(1, -1));
   const words = json.length > 0 ? json : instruction.getArguments().map((each) => each.getValue());
   return words.slice(0, -1).filter((word) => !/^(?:<<|\w+:\/\/|git@)/.test(word));
 }
@@ -64,7 +66,9 @@ export function parseDockerfile(text: string): ParsedDockerfile {
     .getInstructions()
     .flatMap(copiedBy)
     .map((word) => (/[$"'\\]|\*\*/.test(word) ? EVERYTHING : word));
-  return { images: [...images], copied: [...new Set(copied)], stageLines };
+  const runs = file.getInstructions().filter((instruction) => instruction.getKeyword() === 'RUN');
+  const wantsNpmrc = runs.flatMap((run) => flag(run, 'mount')).some((mount) => mount.split(',').includes('id=npmrc'));
+  return { images: [...images], copied: [...new Set(copied)], stageLines, wantsNpmrc };
 }
 
 export function readDockerfile(file: string): UserDockerfile {

@@ -14,6 +14,7 @@ const CAUSES: [RegExp, string][] = [
     'The build could not reach the network. Behind a VPN or a proxy on localhost, or on an engine without a bridge, ' +
       'set `build_network = "host"` under [image] in ~/.agent-infra/config.toml.',
   ],
+  [/buildx component is missing|requires BuildKit/, "This Dockerfile needs BuildKit. Install Docker's buildx plugin."],
   [
     /"sh": executable file not found|executable file .sh. not found/,
     'Use a base that has `sh`, or set `image.layer = false` for an image that has Node and git already.',

@@ -4,6 +4,7 @@ import type { Build } from './build.ts';
 import { CA_VARIABLES } from './build-settings.ts';
 import { builderName, removeBuilder, sweepBuilders } from './builders.ts';
 import { buildFailed } from './failures.ts';
+import { copyMicromamba, NEEDS_MICROMAMBA } from './micromamba.ts';
 import type { ImageStep, Recipe } from './recipe.ts';
 import { streamEngine } from './stream.ts';
 
@@ -32,6 +33,7 @@ export function programOf(
     HOME: '/root',
     ...Object.fromEntries(CA_VARIABLES.map((name) => [name, `${SETTINGS}/ca.pem`])),
     ...settings.proxy,
+    ...(settings.condaMirror && { MAMBA_CHANNEL_ALIAS: settings.condaMirror }),
   };
   return [
     `set -e; umask 077; mkdir ${SETTINGS}`,
@@ -58,7 +60,12 @@ export async function buildLayer(build: Build, parent: string, step: ImageStep):
   ];
   try {
     const input = programOf(build, step);
-    const log = await streamEngine(engine, args, { signal, onProgress, input, secrets: build.settings.secrets });
+    const options = { signal, onProgress, input, secrets: build.settings.secrets };
+    let log = await streamEngine(engine, args, options);
+    if (log?.includes(NEEDS_MICROMAMBA)) {
+      await copyMicromamba(build, name);
+      log = await streamEngine(engine, ['start', '--attach', '--interactive', name], options);
+    }
     if (log) throw buildFailed(step.name, log, 'Mend what the log names and try again; finished layers are kept.');
     const labels = Object.entries(build.labels).map(([key, value]) => `LABEL ${key}="${value}"`);
     const changes = [...labels, 'ENV LANG=C.UTF-8'].map((change) => `--change=${change}`);

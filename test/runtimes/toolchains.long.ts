@@ -1,0 +1,45 @@
+// Installs every runtime for real, which takes minutes and gigabytes: `npm run test:toolchains`.
+import { beforeAll, expect, test } from 'vitest';
+import { resolveRuntimes } from '../../lib/runtimes/index.ts';
+import { shellLine } from '../../lib/sandbox/shared/text.ts';
+import { useImages } from '../sandbox/image/fixture.ts';
+import { ensureNodeImage, oneEngine } from '../support/index.ts';
+
+const SCRIPTS = 'echo \'{"name":"p","scripts":{"go":"node -p 6*7"}}\' >package.json';
+const JAVA = `echo 'class A { public static void main(String[] a) { System.out.println(6*7); } }' >A.java`;
+/** Each builds and runs a program that prints 42, offline and as a user that the image does not know. */
+const PROGRAMS = {
+  node: `${SCRIPTS}; npm run -s go`,
+  pnpm: `${SCRIPTS}; pnpm install >&2; pnpm -s run go`,
+  yarn: `${SCRIPTS}; yarn install >&2; yarn -s run go`,
+  c: `printf '#include <iostream>\\nint main() { std::cout << 6*7; }' >a.cc; make -s a; ./a`,
+  java: `${JAVA}; javac A.java; jar cfe a.jar A A.class; mvn -q --version >&2; java -jar a.jar`,
+  python: `uv venv -q --offline; python -m venv v; v/bin/pip --version >&2; .venv/bin/python -c 'import ssl, sqlite3; print(6*7)'`,
+  go: `go mod init p 2>/dev/null; printf 'package main\\nimport "fmt"\\nfunc main() { fmt.Print(6*7) }' >a.go; go run .`,
+  rust: `cargo init -q --name p --vcs none; echo 'fn main() { print!("{}", 6*7); }' >src/main.rs; cargo fmt; cargo clippy -q; cargo run -q`,
+};
+
+oneEngine(
+  'toolchains',
+  (testEngine) => {
+    const { world, ensure, inside } = useImages(testEngine);
+
+    function holds(title, names, image = async () => ({})) {
+      const runtimes = resolveRuntimes(names, world.root);
+      let id: string;
+      beforeAll(async () => {
+        ({ id } = await ensure({ runtimes, image: await image() }));
+      }, 1_800_000);
+      test.each(runtimes)(`$name passes its check and runs a program, ${title}`, async ({ family, check }) => {
+        expect(check.judge(await inside(id, shellLine(check.argv)))).toBeUndefined();
+        expect(await inside(id, `mkdir /tmp/p; cd /tmp/p; ${PROGRAMS[family]}`)).toBe('42');
+      });
+    }
+
+    holds('on the default base', ['node22', 'c', 'java21', 'python3.12', 'go', 'rust', 'pnpm', 'yarn']);
+    const ownBase = async () => ({ base: await ensureNodeImage(testEngine) });
+    holds('on a base with another Node', ['node24', 'java17'], ownBase);
+    holds('on a base with a newer Node', ['node20'], ownBase);
+  },
+  ['docker', 'podman'],
+);
