@@ -1,4 +1,5 @@
 // Installs every runtime for real, which takes minutes and gigabytes: `npm run test:toolchains`.
+import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { resolveRuntimes } from '../../lib/runtimes/index.ts';
 import { shellLine } from '../../lib/sandbox/shared/text.ts';
@@ -22,7 +23,7 @@ const PROGRAMS = {
 oneEngine(
   'toolchains',
   (testEngine) => {
-    const { world, ensure, inside } = useImages(testEngine);
+    const { world, client, ensure, inside, messages } = useImages(testEngine);
 
     function holds(title, names, image = async () => ({})) {
       const runtimes = resolveRuntimes(names, world.root);
@@ -40,6 +41,37 @@ oneEngine(
     const ownBase = async () => ({ base: await ensureNodeImage(testEngine) });
     holds('on a base with another Node', ['node24', 'java17'], ownBase);
     holds('on a base with a newer Node', ['node20'], ownBase);
+
+    /** An image like the default base, after some commands. */
+    async function changedBase(script) {
+      const folder = join(world.root, 'base');
+      world.write(
+        join(folder, 'Dockerfile'),
+        `FROM docker.io/library/${await ensureNodeImage(testEngine)}\nRUN ${script}\nUSER 1000\n`,
+      );
+      return client('build', '--quiet', '--network=host', folder);
+    }
+
+    test("a base with only apt gets the distribution's Node, and the listed packages", async () => {
+      const base = await changedBase('rm -rf /usr/local/bin/* /usr/local/lib/*');
+      const { id } = await ensure({ image: { base, packages: ['jq'] } });
+      expect(await inside(id, 'npm -v >&2; git -v >&2; node -p 6*7 | jq .')).toBe('42');
+      const misspelt = ensure({ image: { base, packages: ['no-such-package'] } });
+      await expect(misspelt).rejects.toThrow('Unable to locate package no-such-package');
+    }, 900_000);
+
+    test('a base with no package manager needs git, and can do without the rest', async () => {
+      await expect(ensure({ image: { base: await changedBase('rm /usr/bin/apt-get') } })).rejects.toThrow(
+        /none of apt.*install: git/s,
+      );
+      const base = await changedBase(
+        'apt-get update && apt-get install -y --no-install-recommends git && rm /usr/bin/apt-get',
+      );
+      messages('notice');
+      await client('tag', base, 'localhost:1/bare');
+      await ensure({ image: { base: 'localhost:1/bare' }, refresh: true });
+      expect(messages('notice')).toContainEqual(expect.stringMatching(/^The image lacks .*tmux/));
+    }, 900_000);
   },
   ['docker', 'podman'],
 );

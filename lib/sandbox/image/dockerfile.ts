@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { DockerfileParser, type Instruction, type JSONInstruction, type ModifiableInstruction } from 'dockerfile-ast';
+import { DockerfileParser, type Instruction, type ModifiableInstruction } from 'dockerfile-ast';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { digest } from '../state/hash.ts';
 import { contextDigest } from './context.ts';
@@ -31,6 +31,18 @@ function flag(instruction: Instruction, name: string): string[] {
   return flags.filter((each) => each.getName() === name).map((each) => each.getValue() ?? '');
 }
 
+/** The parser's own reading of the JSON form loses the spaces in a name. */
+function wordsOf(instruction: Instruction): string[] {
+  const words = instruction.getArguments().map((each) => each.getValue());
+  if (!words[0]?.startsWith('[')) return words;
+  const text = instruction.getTextContent();
+  try {
+    return (JSON.parse(text.slice(text.indexOf('['))) as unknown[]).map(String);
+  } catch {
+    return words;
+  }
+}
+
 function copiedBy(instruction: Instruction): string[] {
   const keyword = instruction.getKeyword();
   if (keyword === 'RUN') {
@@ -38,9 +50,9 @@ function copiedBy(instruction: Instruction): string[] {
     return mounts.map((mount) => /\b(?:source|src)=([^,]+)/.exec(mount)?.[1] ?? EVERYTHING);
   }
   if (!['COPY', 'ADD'].includes(keyword) || flag(instruction, 'from').length > 0) return [];
-  const json = (instruction as JSONInstruction).getJSONStrings().map((each) => each.getValue().slice(1, -1));
-  const words = json.length > 0 ? json : instruction.getArguments().map((each) => each.getValue());
-  return words.slice(0, -1).filter((word) => !/^(?:<<|\w+:\/\/|git@)/.test(word));
+  return wordsOf(instruction)
+    .slice(0, -1)
+    .filter((word) => !/^(?:<<|\w+:\/\/|git@)/.test(word));
 }
 
 export function parseDockerfile(text: string): ParsedDockerfile {

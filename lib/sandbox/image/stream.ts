@@ -34,7 +34,7 @@ export async function streamEngine(
     buffer: false,
     reject: false,
     cancelSignal: signal,
-    forceKillAfterDelay: 2000,
+    forceKillAfterDelay: 500,
   });
   const tail: string[] = [];
   for await (const raw of child.iterable({ from: 'all' })) {
