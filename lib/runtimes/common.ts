@@ -9,6 +9,11 @@ export function hostsOf(urls: (string | undefined)[]): string[] {
   return [...new Set(parsed.filter((url) => /^https?:$/.test(url.protocol)).map((url) => url.host))];
 }
 
+/** Takes the user and password out of each URL in a setting. */
+export function withoutLogins(setting: string | undefined): string | undefined {
+  return setting?.replace(/:\/\/[^/\s]*@/g, '://');
+}
+
 /** The first line of a version file that is no comment. */
 export function firstLine(text: string | undefined): string | undefined {
   return text

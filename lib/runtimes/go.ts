@@ -1,11 +1,21 @@
-import { firstPresent, hostsOf, minimumJudge, toolVersion } from './common.ts';
-import type { HostRegistries, ReadFile, Runtime, RuntimeFamily } from './types.ts';
+import { firstPresent, hostsOf, minimumJudge, toolVersion, withoutLogins } from './common.ts';
+import type { HostRegistries, ReadFile, Runtime, RuntimeFamily, ToolSettings } from './types.ts';
+
+/** A setting of the user's, from the environment or from `go env -w`. */
+function setting({ env, read }: HostRegistries, name: string): string | undefined {
+  const saved = ['.config/go/env', 'Library/Application Support/go/env'].map(read).join('\n');
+  return withoutLogins(env[name] || new RegExp(`^${name}=(.+)`, 'm').exec(saved)?.[1]);
+}
 
 /** The public proxy redirects large modules to Google's storage, which is left out: anyone can have a bucket there. */
-function hosts({ env, read }: HostRegistries): string[] {
-  const saved = ['.config/go/env', 'Library/Application Support/go/env'].map(read).join('\n');
-  const proxies = env.GOPROXY || /^GOPROXY=(.+)/m.exec(saved)?.[1] || 'https://proxy.golang.org';
+function hosts(registries: HostRegistries): string[] {
+  const proxies = setting(registries, 'GOPROXY') ?? 'https://proxy.golang.org';
   return hostsOf([...proxies.split(/[,|]/), 'https://sum.golang.org']);
+}
+
+function settings(registries: HostRegistries): ToolSettings {
+  const names = ['GOPROXY', 'GOSUMDB', 'GOPRIVATE', 'GONOPROXY', 'GONOSUMDB'];
+  return { env: Object.fromEntries(names.map((name) => [name, setting(registries, name)])) };
 }
 
 /** Always the newest Go, which builds modules written for any older one. */
@@ -14,6 +24,7 @@ function needing(least?: string): Runtime {
     name: 'go',
     family: 'go',
     hosts,
+    settings,
     install: 'install_toolchain go go-nocgo go go gofmt',
     check: {
       argv: ['env', 'GOTOOLCHAIN=local', 'go', 'version'],

@@ -1,4 +1,5 @@
 import { firstLine, firstPresent, hostsOf, minimumJudge, toolVersion, versionJudge } from './common.ts';
+import { javaSettings, mavenMirrors } from './java-settings.ts';
 import type { HostRegistries, ReadFile, Runtime, RuntimeFamily } from './types.ts';
 
 const PUBLIC = ['repo.maven.apache.org', 'repo1.maven.org', 'plugins.gradle.org', 'plugins-artifacts.gradle.org'];
@@ -9,9 +10,8 @@ const VERSION_OUTPUT = /^\w+ (\d[\d.]*)/;
 const LEVEL =
   /(?:<(?:maven\.compiler\.(?:release|source|target)|java\.version|release)>|JavaLanguageVersion\.of\(|jvmToolchain\(|JavaVersion\.VERSION_|sourceCompatibility ?= ?["']?) ?(?:1[._])?(\d+)/;
 
-function hosts({ read }: HostRegistries): string[] {
-  const settings = (read('.m2/settings.xml') ?? '').replace(/<!--.*?-->/gs, '');
-  return [...new Set([...hostsOf(Array.from(settings.matchAll(/<url>\s*([^<\s]+)/g), ([, url]) => url)), ...PUBLIC])];
+function hosts(registries: HostRegistries): string[] {
+  return [...new Set([...hostsOf(mavenMirrors(registries).map(({ url }) => url)), ...PUBLIC])];
 }
 
 function runtime(version?: string): Runtime {
@@ -21,6 +21,7 @@ function runtime(version?: string): Runtime {
     family: 'java',
     version,
     hosts,
+    settings: javaSettings,
     install: `install_toolchain java 'openjdk=${major} maven' 'openjdk${major}-jdk maven' java javac jar jshell keytool mvn`,
     check: { argv: ['java', '--version'], judge: versionJudge('Java', VERSION_OUTPUT, version) },
   };

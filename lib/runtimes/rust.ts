@@ -12,6 +12,7 @@ function needing(least?: string): Runtime {
     name: 'rust',
     family: 'rust',
     hosts,
+    settings: (_registries, { caFile }) => ({ env: { CARGO_HTTP_CAINFO: caFile } }),
     install: [
       "install_toolchain rust rust 'rust cargo rustfmt rust-clippy' cargo rustc rustdoc rustfmt cargo-fmt cargo-clippy clippy-driver",
       'install_compiler',

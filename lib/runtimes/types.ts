@@ -7,6 +7,23 @@ export interface HostRegistries {
   read: ReadFile;
 }
 
+/** How a sandbox reaches the network. Every path and address is as the sandbox sees it. */
+export interface Access {
+  /** Absent where there is no proxy to use. */
+  proxy?: URL;
+  /** The CAs to trust, as PEM, and the file that holds them. */
+  certificates: string;
+  caFile: string;
+  /** Where the `files` of the settings will be. */
+  folder: string;
+}
+
+/** What a runtime's tools read besides the usual proxy and CA variables. Never a credential. */
+export interface ToolSettings {
+  env: Record<string, string | undefined>;
+  files?: Record<string, string | Buffer>;
+}
+
 export interface Runtime {
   /** As it is written in `runtimes`, such as `node22`. */
   name: string;
@@ -17,6 +34,7 @@ export interface Runtime {
   detectedFrom?: string;
   /** Its package registries, each as `host` or `host:port`. */
   hosts(registries: HostRegistries): string[];
+  settings?(registries: HostRegistries, access: Access): ToolSettings;
   /** Shell commands that add it to an image, with the functions of `templates/image/functions.sh`. */
   install: string;
   check: {

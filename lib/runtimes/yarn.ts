@@ -1,4 +1,4 @@
-import { hostsOf, packageManagerVersion, versionJudge } from './common.ts';
+import { hostsOf, packageManagerVersion, versionJudge, withoutLogins } from './common.ts';
 import type { ReadFile, Runtime, RuntimeFamily } from './types.ts';
 
 function runtime(version?: string): Runtime {
@@ -9,6 +9,14 @@ function runtime(version?: string): Runtime {
     family: 'yarn',
     version,
     hosts: ({ npm, env }) => hostsOf([...npm, env.YARN_NPM_REGISTRY_SERVER, 'https://registry.yarnpkg.com']),
+    // Yarn 2 and later read neither npm's settings nor the usual proxy variables.
+    settings: ({ npm, env }, { proxy }) => ({
+      env: {
+        YARN_HTTP_PROXY: proxy?.origin,
+        YARN_HTTPS_PROXY: proxy?.origin,
+        YARN_NPM_REGISTRY_SERVER: withoutLogins(env.YARN_NPM_REGISTRY_SERVER) ?? npm[0],
+      },
+    }),
     // The official Node images have a Yarn of their own in the way.
     install: `npm install --global --force ${spec}`,
     check: { argv: ['yarn', '--version'], judge: versionJudge('Yarn', /^(\d\S*)/m, version) },

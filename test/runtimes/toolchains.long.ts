@@ -1,9 +1,13 @@
 // Installs every runtime for real, which takes minutes and gigabytes: `npm run test:toolchains`.
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { beforeAll, expect, test } from 'vitest';
 import { resolveRuntimes } from '../../lib/runtimes/index.ts';
+import { runtimeSettings } from '../../lib/sandbox/host/runtime-hosts.ts';
 import { shellLine } from '../../lib/sandbox/shared/text.ts';
 import { useImages } from '../sandbox/image/fixture.ts';
+import { privateCertificate, serve } from '../sandbox/network/mocks.ts';
 import { ensureNodeImage, oneEngine } from '../support/index.ts';
 
 const SCRIPTS = 'echo \'{"name":"p","scripts":{"go":"node -p 6*7"}}\' >package.json';
@@ -18,6 +22,19 @@ const PROGRAMS = {
   python: `uv venv -q --offline; python -m venv v; v/bin/pip --version >&2; .venv/bin/python -c 'import ssl, sqlite3; print(6*7)'`,
   go: `go mod init p 2>/dev/null; printf 'package main\\nimport "fmt"\\nfunc main() { fmt.Print(6*7) }' >a.go; go run .`,
   rust: `cargo init -q --name p --vcs none; echo 'fn main() { print!("{}", 6*7); }' >src/main.rs; cargo fmt; cargo clippy -q; cargo run -q`,
+};
+
+const ALL = ['node22', 'c', 'java21', 'python3.12', 'go', 'rust', 'pnpm', 'yarn'];
+const YARN_4 = { name: 'Yarn 4', script: 'npm install --global --prefix /yarn @yarnpkg/cli-dist@4' };
+/** Each asks for a package named `wanted`. Cargo first asks for its index's settings. */
+const FETCHES = {
+  maven: 'mvn -B p:wanted:1:goal',
+  java: `echo 'class A { public static void main(String[] a) throws Exception { new java.net.URL("https://mirror.corp.test/wanted").openStream(); } }' >A.java; java A.java`,
+  pip: 'pip download wanted',
+  uv: 'uv venv; uv pip install wanted',
+  go: 'go install corp.test/wanted@v1.0.0',
+  cargo: 'cargo install --index sparse+https://mirror.corp.test/ wanted',
+  yarn: 'echo {} >package.json; /yarn/bin/yarn add wanted',
 };
 
 oneEngine(
@@ -37,7 +54,63 @@ oneEngine(
       });
     }
 
-    holds('on the default base', ['node22', 'c', 'java21', 'python3.12', 'go', 'rust', 'pnpm', 'yarn']);
+    holds('on the default base', ALL);
+
+    test.each(Object.entries(FETCHES))(
+      '%s reaches a mirror through the proxy, trusting its CA',
+      async (_tool, script) => {
+        const tls = privateCertificate();
+        const asked = [];
+        const mirror = await serve((request, response) => {
+          asked.push(request.url);
+          response.writeHead(404).end();
+        }, tls);
+        const proxy = await serve(() => {});
+        proxy.server.on('connect', (request, socket) => {
+          if (!request.url.startsWith('mirror.corp.test:')) return socket.destroy();
+          socket.write('HTTP/1.1 200 OK\r\n\r\n');
+          pipeline(socket, connect(mirror.port, '127.0.0.1'), socket, () => {});
+        });
+        const url = 'https://ann:made-up-password@mirror.corp.test/';
+        world.write(
+          join(world.home, '.m2/settings.xml'),
+          `<mirror><id>m</id><mirrorOf>*</mirrorOf><url>${url}</url></mirror>`,
+        );
+        const host = { ...process.env, PIP_INDEX_URL: url, GOPROXY: url, npm_config_registry: url };
+        const access = {
+          proxy: new URL(`http://127.0.0.1:${proxy.port}`),
+          certificates: `${tls.cert}`,
+          caFile: '/s/ca.pem',
+          folder: '/s',
+        };
+        const runtimes = resolveRuntimes(ALL, world.root);
+        const { env, files } = await runtimeSettings(runtimes, access, host);
+        expect([...Object.values(env), ...Object.values(files)].join()).not.toContain('made-up-password');
+
+        const folder = join(world.root, 'settings');
+        for (const [name, data] of Object.entries({ ...files, 'ca.pem': tls.cert }))
+          world.write(join(folder, name), data);
+        const usual = {
+          https_proxy: access.proxy.origin,
+          SSL_CERT_FILE: access.caFile,
+          NODE_EXTRA_CA_CERTS: access.caFile,
+        };
+        const flags = Object.entries({ ...usual, ...env }).map(([name, value]) => `--env=${name}=${value}`);
+        const { id } = await ensure({ runtimes, steps: [YARN_4] });
+        const args = [
+          'run',
+          '--rm',
+          '--network=host',
+          `--volume=${folder}:/s:ro`,
+          '--workdir=/workspace',
+          ...flags,
+          id,
+        ];
+        const { output } = await world.run(testEngine.backend, [...args, 'sh', '-c', script]);
+        expect(asked.join(), output).toMatch(/wanted|config\.json/);
+      },
+    );
+
     const ownBase = async () => ({ base: await ensureNodeImage(testEngine) });
     holds('on a base with another Node', ['node24', 'java17'], ownBase);
     holds('on a base with a newer Node', ['node20'], ownBase);

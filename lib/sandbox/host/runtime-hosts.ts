@@ -1,11 +1,31 @@
 import { homedir } from 'node:os';
 import { readerOf } from '../../runtimes/files.ts';
-import type { Runtime } from '../../runtimes/index.ts';
+import type { Access, HostRegistries, Runtime } from '../../runtimes/types.ts';
 import { npmRegistries } from './npm.ts';
+
+async function hostRegistries(env: NodeJS.ProcessEnv): Promise<HostRegistries> {
+  const npm = (await npmRegistries(env)).map(({ url }) => url);
+  return { npm, env, read: readerOf(env.HOME || homedir()) };
+}
 
 /** The package registries of some runtimes, as the user's own settings name them, each as `host` or `host:port`. */
 export async function runtimeHosts(runtimes: Runtime[], env: NodeJS.ProcessEnv = process.env): Promise<string[]> {
-  const npm = (await npmRegistries(env)).map(({ url }) => url);
-  const read = readerOf(env.HOME || homedir());
-  return [...new Set(runtimes.flatMap((runtime) => runtime.hosts({ npm, env, read })))];
+  const registries = await hostRegistries(env);
+  return [...new Set(runtimes.flatMap((runtime) => runtime.hosts(registries)))];
+}
+
+/** The variables and files that point some runtimes' tools at a sandbox's proxy and CAs, and at the user's mirrors. */
+export async function runtimeSettings(
+  runtimes: Runtime[],
+  access: Access,
+  env: NodeJS.ProcessEnv = process.env,
+): Promise<{ env: Record<string, string>; files: Record<string, string | Buffer> }> {
+  if (!runtimes.some(({ settings }) => settings)) return { env: {}, files: {} };
+  const registries = await hostRegistries(env);
+  const all = runtimes.flatMap((runtime) => runtime.settings?.(registries, access) ?? []);
+  const variables = all.flatMap((each) => Object.entries(each.env)).filter(([, value]) => value);
+  return {
+    env: Object.fromEntries(variables) as Record<string, string>,
+    files: Object.assign({}, ...all.map(({ files }) => files)),
+  };
 }

@@ -75,7 +75,8 @@ test("a runtime's hosts follow the user's own mirrors", async () => {
     {
       '.npmrc': 'registry=https://npm.corp.test:8443/x',
       '.config/pip/pip.conf': '[global]\r\nindex-url = https://u:p@pip.corp.test/simple\r\n',
-      '.m2/settings.xml': '<!-- <url>https://old.test</url> --><url>https://maven.corp.test/all</url>',
+      '.m2/settings.xml':
+        '<!-- <mirror><url>https://old.test</url></mirror> --><mirror><url>https://maven.corp.test/all</url></mirror>',
       '.cargo/config.toml': 'registry = "sparse+https://cargo.corp.test/"',
     },
     { GOPROXY: 'https://go.corp.test,direct' },

@@ -1,0 +1,65 @@
+import { createHash } from 'node:crypto';
+import { withoutLogins } from './common.ts';
+import type { Access, HostRegistries, ToolSettings } from './types.ts';
+
+const LOCAL = 'localhost|127.*|[::1]';
+const STORE_PASSWORD = 'changeit';
+
+/** The mirrors in the user's `settings.xml`. The values are still XML text. */
+export function mavenMirrors({ read }: HostRegistries): { id: string; url: string; mirrorOf: string }[] {
+  const settings = (read('.m2/settings.xml') ?? '').replace(/<!--.*?-->/gs, '');
+  return Array.from(settings.matchAll(/<mirror>(.*?)<\/mirror>/gs), ([, body = '']) => {
+    const field = (name: string): string => new RegExp(`<${name}>([^<]*)`).exec(body)?.[1]?.trim() ?? '';
+    return { id: field('id'), url: withoutLogins(field('url')) ?? '', mirrorOf: field('mirrorOf') };
+  });
+}
+
+function element(name: string, fields: Record<string, string>): string {
+  return `<${name}>${Object.entries(fields)
+    .map(([key, text]) => `<${key}>${text}</${key}>`)
+    .join('')}</${name}>`;
+}
+
+function integer(value: number, bytes: number): Buffer {
+  return Buffer.from(value.toString(16).padStart(bytes * 2, '0'), 'hex');
+}
+
+/** Java reads no PEM file, so this writes the JKS format, which every JDK opens, and without a password. */
+function trustStore(pem: string): Buffer {
+  const sized = (data: Buffer, bytes: number): Buffer[] => [integer(data.length, bytes), data];
+  const certificates = Array.from(pem.matchAll(/-BEGIN CERTIFICATE-+([^-]+)/g), ([, body = '']) =>
+    Buffer.from(body, 'base64'),
+  );
+  // Each entry: "trusted certificate", its alias, its date, its type and its bytes.
+  const entries = certificates.flatMap((der, index) => [
+    integer(2, 4),
+    ...sized(Buffer.from(`ca-${index}`), 2),
+    integer(0, 8),
+    ...sized(Buffer.from('X.509'), 2),
+    ...sized(der, 4),
+  ]);
+  const body = Buffer.concat([integer(0xfeedfeed, 4), integer(2, 4), integer(certificates.length, 4), ...entries]);
+  const password = Buffer.from(STORE_PASSWORD, 'utf16le').swap16();
+  return Buffer.concat([body, createHash('sha1').update(password).update('Mighty Aphrodite').update(body).digest()]);
+}
+
+/** The JVM ignores the usual proxy and CA variables, and Maven the JVM's proxy too. */
+export function javaSettings(registries: HostRegistries, { proxy, certificates, folder }: Access): ToolSettings {
+  const proxies = proxy
+    ? ['http', 'https'].map((protocol) => ({ protocol, host: proxy.hostname, port: proxy.port }))
+    : [];
+  const options = [
+    `-Djavax.net.ssl.trustStore=${folder}/cacerts.jks`,
+    ...proxies.map(({ protocol, host, port }) => `-D${protocol}.proxyHost=${host} -D${protocol}.proxyPort=${port}`),
+  ];
+  const maven = element('settings', {
+    proxies: proxies.map((each) => element('proxy', { id: each.protocol, ...each, nonProxyHosts: LOCAL })).join(''),
+    mirrors: mavenMirrors(registries)
+      .map((mirror) => element('mirror', mirror))
+      .join(''),
+  });
+  return {
+    env: { JAVA_TOOL_OPTIONS: options.join(' '), MAVEN_ARGS: `--global-settings ${folder}/maven-settings.xml` },
+    files: { 'cacerts.jks': trustStore(certificates), 'maven-settings.xml': maven },
+  };
+}
