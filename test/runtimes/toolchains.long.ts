@@ -92,6 +92,7 @@ oneEngine(
           world.write(join(folder, name), data);
         const usual = {
           https_proxy: access.proxy.origin,
+          HTTPS_PROXY: access.proxy.origin,
           SSL_CERT_FILE: access.caFile,
           NODE_EXTRA_CA_CERTS: access.caFile,
         };

@@ -1,4 +1,8 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { readerOf } from '../../runtimes/files.ts';
 import { engineRun } from '../backends/engine-cli.ts';
+import type { Engine } from '../backends/types.ts';
 import { shellQuote } from '../shared/text.ts';
 import type { Build } from './build.ts';
 import { CA_VARIABLES } from './build-settings.ts';
@@ -11,10 +15,15 @@ import { streamEngine } from './stream.ts';
 /** Every engine mounts memory on /dev/shm, and a commit leaves mounts out. */
 const SETTINGS = '/dev/shm/agent-infra';
 
-/** Docker's client puts the proxies of its config.json, passwords and all, in any container that does not set these. */
-const BLANKED_PROXIES = ['http_proxy', 'https_proxy', 'ftp_proxy', 'all_proxy', 'no_proxy']
-  .flatMap((name) => [name, name.toUpperCase()])
-  .map((name) => `--env=${name}=`);
+/** Keeps the client from putting proxies, passwords and all, in the container's settings, which a commit would keep. */
+function withoutProxies({ backend }: Engine): string[] {
+  if (backend === 'podman') return ['--http-proxy=false'];
+  // Docker takes them from its config.json, and has no option against that but to set each variable.
+  const config = readerOf(process.env.DOCKER_CONFIG || join(homedir(), '.docker'))('config.json');
+  if (!/"proxies"/i.test(config ?? '')) return [];
+  const names = ['http_proxy', 'https_proxy', 'ftp_proxy', 'all_proxy', 'no_proxy'];
+  return names.flatMap((name) => [`--env=${name}=`, `--env=${name.toUpperCase()}=`]);
+}
 
 /** What the container's shell reads on stdin. It is the only way by which the host's settings travel. */
 export function programOf(
@@ -55,7 +64,7 @@ export async function buildLayer(build: Build, parent: string, step: ImageStep):
   const args = [
     ...['run', '--interactive', `--name=${name}`, '--user=0:0', '--workdir=/', '--entrypoint=', '--log-driver=none'],
     ...(network ? [`--network=${network}`] : []),
-    ...(engine.backend === 'podman' ? ['--http-proxy=false'] : BLANKED_PROXIES),
+    ...withoutProxies(engine),
     ...[parent, 'sh'],
   ];
   try {
