@@ -35,11 +35,12 @@ const FIXED_KEYS = keysOf(schema).filter((path) => !path.includes('<name>'));
 
 /** Suggests a key of the same table, or the table in which this key belongs. */
 function unknownKey(key: string, known: string[]): string {
+  const match = nearest(key, known);
+  if (match) return `is not a setting; did you mean "${match}"?`;
   const home = FIXED_KEYS.find((path) => path.at(-1) === key);
   if (home?.length === 1) return 'is not a setting here; move it above the first [table]';
   if (home) return `is not a setting here; it belongs under [${home.slice(0, -1).join('.')}]`;
-  const match = nearest(key, known);
-  return match ? `is not a setting; did you mean "${match}"?` : `is not a setting; there are ${known.join(', ')}`;
+  return `is not a setting; there are ${known.join(', ')}`;
 }
 
 /** Checks all that one source sets, and gathers its entries and its problems. */

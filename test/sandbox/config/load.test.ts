@@ -123,6 +123,7 @@ test.each([
   ['two hosts in one entry', 'network.allow = ["a.com, b.com"]', 'must be a host'],
   ['a prototype key', '[__proto__]\nbackend = "docker"', '__proto__ is not a setting'],
   ['a derived key', 'network.allow_private = ["a.com"]', 'allow_private is not a setting'],
+  ['a singular', '[profile.review]', 'did you mean "profiles"?'],
   ['nested profiles', '[profiles.a.profiles.b]', 'profiles.a.profiles is not a setting'],
   ['terminal escapes', '"\\u001b[2J\\u009b" = 1', '"\\u001b[2J\\u{9b}" is not a setting'],
   ['two bases', 'image = { base = "node", dockerfile = ".agent-infra.toml" }', 'keep one'],
