@@ -30,10 +30,15 @@ function howToEnforce({ backend, rootless }: Engine): string {
     : 'The kernel needs that cgroup controller turned on';
 }
 
+/** The limits of a sandbox for which none are set, on a machine with that much memory. */
+export function defaultLimits(machineMemory: number): { memory: number; pids: number } {
+  return { memory: Math.floor(machineMemory / 2 / MIB) * MIB, pids: DEFAULT_PIDS };
+}
+
 /** The limits to start a sandbox with: those asked for, and defaults where the engine can enforce them. */
 export function resolveLimits(engine: Engine, asked: Limits): Limits {
   const { backend, capacity, enforces } = engine;
-  const defaults: Limits = { memory: Math.floor(capacity.memory / 2 / MIB) * MIB, pids: DEFAULT_PIDS };
+  const defaults: Limits = defaultLimits(capacity.memory);
   const limits: Limits = {};
   for (const kind of KINDS) {
     const value = asked[kind] ?? defaults[kind];

@@ -1,5 +1,6 @@
 import { totalmem } from 'node:os';
 import * as v from 'valibot';
+import { defaultLimits } from '../../backends/limits.ts';
 import { setting, table } from '../setting.ts';
 import { numeric, wholeNumber } from '../values.ts';
 
@@ -21,11 +22,6 @@ const memory = v.pipe(
   v.check((bytes) => bytes >= MIN_MEMORY && bytes <= MAX_MEMORY, MEMORY),
 );
 const cpus = numeric('must be a number from 0.01 to 4096, such as 2 or 0.5', (count) => count >= 0.01 && count <= 4096);
-
-/** The limits of a sandbox for which none are set, on a machine with that much memory. */
-export function defaultLimits(machineMemory: number): { memory: number; pids: number } {
-  return { memory: Math.floor(machineMemory / 2), pids: 4096 };
-}
 
 const risk = 'raises the limit above your own, or above the default';
 
