@@ -37,6 +37,7 @@ function detect(read: ReadFile): Runtime | undefined {
   const chosen = runtime(level && (Number(level) <= 17 ? '17' : '21'));
   return {
     ...chosen,
+    name: `java${level ?? ''}`,
     check: { ...chosen.check, judge: minimumJudge('Java', VERSION_OUTPUT, level) },
     detectedFrom: file,
   };

@@ -46,7 +46,7 @@ function detect(read: ReadFile): Runtime | undefined {
   if (!major || MAJORS.includes(major)) return { ...runtime(major), detectedFrom: file };
   // The nearest version that we have is installed, and the check tells the user that it is not the one they named.
   const nearest = Number(major) < 22 ? '20' : '24';
-  return { ...runtime(nearest), check: runtime(major).check, detectedFrom: file };
+  return { ...runtime(major), version: nearest, install: runtime(nearest).install, detectedFrom: file };
 }
 
 export const node: RuntimeFamily = { names: ['node', 'node20', 'node22', 'node24'], runtime, detect };

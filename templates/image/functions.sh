@@ -79,7 +79,7 @@ install_toolchain() {
   done
 }
 
-# Runs after each step that succeeds, so that no download stays in a layer.
+# Runs after each step that succeeds, so that no download or borrowed installer stays in a layer.
 clean_up() {
   rm -rf "$TMPDIR" /agent-infra-micromamba
   [ -n "${updated:-}" ] || return 0

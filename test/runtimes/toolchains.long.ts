@@ -59,12 +59,20 @@ oneEngine(
     test.each(Object.entries(FETCHES))(
       '%s reaches a mirror through the proxy, trusting its CA',
       async (_tool, script) => {
+        // uv refuses a server whose certificate is the authority's own.
         const tls = privateCertificate();
+        const issue =
+          'req -x509 -subj /CN=mirror -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:mirror.corp.test';
+        const key = world.write(join(world.root, 'key.pem'), tls.key);
+        const cert = await world.ok('openssl', [...issue.split(' '), '-key', key, '-CA', tls.file, '-CAkey', key]);
         const asked = [];
-        const mirror = await serve((request, response) => {
-          asked.push(request.url);
-          response.writeHead(404).end();
-        }, tls);
+        const mirror = await serve(
+          (request, response) => {
+            asked.push(request.url);
+            response.writeHead(404).end();
+          },
+          { cert, key: tls.key },
+        );
         const proxy = await serve(() => {});
         proxy.server.on('connect', (request, socket) => {
           if (!request.url.startsWith('mirror.corp.test:')) return socket.destroy();

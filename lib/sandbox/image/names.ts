@@ -3,7 +3,7 @@ import type { Engine } from '../backends/types.ts';
 import { records } from '../shared/text.ts';
 
 /** Under `localhost`, so that no engine ever looks for one of ours in a public registry. */
-export const REPOSITORY = 'localhost/agent-infra';
+const REPOSITORY = 'localhost/agent-infra';
 export const SIGNATURE_LABEL = 'agent-infra.signature';
 /** The signatures of the cached images that an image was built on, with commas between them. */
 export const PARENTS_LABEL = 'agent-infra.parents';
