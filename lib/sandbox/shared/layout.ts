@@ -16,6 +16,8 @@ export const INSIDE = {
   worker: '/agent-infra/control/worker.cjs',
   /** The host listens here when the channel is a mounted socket. */
   channelSocket: '/agent-infra/control/channel.sock',
+  /** The worker's own sockets, on the sandbox's private /tmp. */
+  run: '/tmp/.agent-infra',
 } as const;
 
 export const SANDBOX_USER = 'devuser';

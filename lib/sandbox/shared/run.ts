@@ -11,6 +11,8 @@ export interface RunOptions {
   input?: string | Buffer | Readable;
   /** Receives stdout, which is then not collected. It is ended with the output. */
   output?: Writable;
+  /** `latin1` keeps file names that are not UTF-8 byte for byte. */
+  encoding?: 'utf8' | 'latin1';
   timeoutMs?: number;
   signal?: AbortSignal;
   /** Makes a non-zero exit a result instead of an error. */
@@ -83,7 +85,7 @@ export function run(file: string, args: readonly string[], options: RunOptions =
       trace(`$ ${line} (exit ${exitCode}, ${Date.now() - started} ms)${stderr && `\n${stderr.trimEnd()}`}`);
       if (failure) reject(failure);
       else if (exitCode === 0 || options.allowFailure) {
-        resolve({ exitCode, stdout: Buffer.concat(chunks).toString(), stderr });
+        resolve({ exitCode, stdout: Buffer.concat(chunks).toString(options.encoding), stderr });
       } else {
         const message = `${file} failed: ${stderr.trim() || `exit code ${exitCode}`}`;
         reject(new SandboxError('COMMAND_FAILED', message, 'Run again with --verbose to see the whole command.'));

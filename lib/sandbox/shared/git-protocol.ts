@@ -1,0 +1,43 @@
+import type { Refs } from './git.ts';
+
+/**
+ * A repository that is synced: '' for the project itself, or a submodule's git directory relative to the project's,
+ * such as `modules/vendor/lib`.
+ */
+export type Unit = string;
+
+/** What a git directory inside holds that the host did not give it. */
+export interface UnitState {
+  /** The full name of the branch that is checked out, or null on a detached HEAD. */
+  head: string | null;
+  operation: string | null;
+  /** Branches and tags that were made or moved inside. */
+  refs: Refs;
+  stashes: string[];
+  /** Commits that only HEAD or a reflog reaches. */
+  loose: string[];
+  /** Staged changes that a sync had to set aside. */
+  staged: string[];
+  /** The ids of the LFS files stored inside. */
+  lfs: string[];
+  /** Which set of the host's refs has been applied in full. */
+  mirrorId: string | null;
+}
+
+/** The host's branches, remote branches and tags, as last copied in. */
+export interface Mirror {
+  id: string | null;
+  refs: Refs;
+}
+
+/** Where the mirror is recorded, in a git directory inside. */
+export const MIRROR_FILE = 'agent-infra/mirror.json';
+export const STAGED_PREFIX = 'refs/agent-infra/staged/';
+/** The host's tip of the sandbox's own branch, shown inside while the two have diverged. */
+export const HOST_TIP_PREFIX = 'refs/remotes/host/';
+export const MIRRORED_PREFIXES = ['refs/heads', 'refs/remotes', 'refs/tags'];
+
+/** Where LFS keeps a file, below a git directory. */
+export function lfsPath(oid: string): string {
+  return `lfs/objects/${oid.slice(0, 2)}/${oid.slice(2, 4)}/${oid}`;
+}

@@ -1,0 +1,55 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeAtomic } from '../../shared/atomic-write.ts';
+import type { Git } from '../../shared/git.ts';
+import { MIRROR_FILE, MIRRORED_PREFIXES, type Mirror } from '../../shared/git-protocol.ts';
+import { unreported } from './watch.ts';
+
+export function readMirror(git: Git): Mirror {
+  try {
+    return JSON.parse(readFileSync(join(git.gitDir, MIRROR_FILE), 'utf8'));
+  } catch {
+    // With no record, every ref counts as the sandbox's own work, and is kept.
+    return { id: null, refs: {} };
+  }
+}
+
+export function readHead(git: Git): string {
+  return readFileSync(join(git.gitDir, 'HEAD'), 'utf8')
+    .trim()
+    .replace(/^ref: /, '');
+}
+
+/** Follows the host's refs, but for those that were moved inside or are in use there. */
+export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Promise<void> {
+  const known = readMirror(git).refs;
+  const next: Mirror = { id: wanted.id, refs: { ...wanted.refs } };
+  delete next.refs[ownRef];
+  const current = await git.refs(...MIRRORED_PREFIXES);
+  const head = readHead(git);
+  const postpone = (ref: string): void => {
+    next.id = null;
+    if (known[ref]) next.refs[ref] = known[ref];
+    else delete next.refs[ref];
+  };
+
+  const changes: Record<string, string | null> = {};
+  for (const ref of new Set([...Object.keys(known), ...Object.keys(next.refs)])) {
+    if (known[ref] === next.refs[ref] || current[ref] === next.refs[ref]) continue;
+    const movedInside = current[ref] !== undefined && current[ref] !== known[ref];
+    if (movedInside && !ref.startsWith('refs/remotes/')) continue;
+    if (ref === head) postpone(ref);
+    else changes[ref] = next.refs[ref] ?? null;
+  }
+  const paths = [...Object.keys(changes), 'packed-refs'].map((name) => join(git.gitDir, name));
+  await unreported(paths, () =>
+    git.setRefs(changes, current).catch(async () => {
+      // One name that clashes with a branch made inside must not hold up the others.
+      const after = await git.refs(...MIRRORED_PREFIXES);
+      for (const [ref, oid] of Object.entries(changes)) {
+        if ((after[ref] ?? null) !== oid) await git.setRefs({ [ref]: oid }, current).catch(() => postpone(ref));
+      }
+    }),
+  );
+  writeAtomic(join(git.gitDir, MIRROR_FILE), JSON.stringify({ ...next, version: 1 }));
+}

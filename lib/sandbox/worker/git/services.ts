@@ -1,0 +1,90 @@
+import { createReadStream, existsSync, readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { type Services, Streamed } from '../../channel/calls.ts';
+import { Git } from '../../shared/git.ts';
+import { HOST_TIP_PREFIX, lfsPath, type Mirror, STAGED_PREFIX, type Unit } from '../../shared/git-protocol.ts';
+import { INSIDE } from '../../shared/layout.ts';
+import { finishMove, moveBranch } from '../../shared/move-branch.ts';
+import { records } from '../../shared/text.ts';
+import { adoptHead } from './adopt.ts';
+import { applyMirror, readMirror } from './mirror.ts';
+import { readUnitState } from './state.ts';
+import { changeCount, markSynced, watchGitDir } from './watch.ts';
+
+const project = new Git(INSIDE.git, INSIDE.workspace);
+const gitOf = (unit: Unit): Git => (unit ? new Git(join(INSIDE.git, unit), INSIDE.workspace) : project);
+
+let queue: Promise<unknown> = Promise.resolve();
+
+/** A new broker may ask while a call from the one that was killed is still at work. */
+function inTurn<P>(service: (params: P) => Promise<unknown>): (params: P) => Promise<unknown> {
+  return (params) => {
+    const result = queue.then(() => service(params));
+    queue = result.catch(() => {});
+    return result;
+  };
+}
+
+export const gitServices: Services = {
+  'git.state': inTurn(async ({ ref, units }: { ref: string; units: Unit[] }) => {
+    await finishMove(project);
+    const present = units.filter((unit) => !unit || existsSync(join(gitOf(unit).gitDir, 'HEAD')));
+    for (const unit of present) watchGitDir(gitOf(unit).gitDir);
+    const count = changeCount();
+    const states = present.map(async (unit) => [unit, await readUnitState(gitOf(unit), ref)]);
+    return { count, units: Object.fromEntries(await Promise.all(states)) };
+  }),
+
+  /** For a sandbox that has just started, where any lock is one that a killed git left. */
+  'git.recover': inTurn(async ({ branch, renamedFrom }: { branch: string; renamedFrom?: string }) => {
+    for (const name of readdirSync(INSIDE.git, { recursive: true, encoding: 'utf8' })) {
+      if (name.endsWith('.lock')) rmSync(join(INSIDE.git, name), { force: true });
+    }
+    await finishMove(project);
+    if (renamedFrom && !(await project.resolve(`refs/heads/${branch}`)))
+      await project.run(['branch', '-m', '--', renamedFrom, branch]);
+  }),
+
+  'git.synced': ({ count }: { count: number }) => markSynced(count),
+
+  'git.mirror': inTurn(({ mirror, ref }: { mirror: Mirror; ref: string }) => applyMirror(project, mirror, ref)),
+
+  'git.move': inTurn((move: { ref: string; from: string; to: string }) =>
+    moveBranch(project, { ...move, stagedPrefix: STAGED_PREFIX, shieldGitlinks: false }),
+  ),
+
+  'git.showHostTip': inTurn(({ branch, tip }: { branch: string; tip: string | null }) =>
+    project.setRefs({ [HOST_TIP_PREFIX + branch]: tip }),
+  ),
+
+  'git.adopt': inTurn(({ branch }: { branch: string }) => adoptHead(project, branch)),
+
+  /** Uncommitted changes that only git inside can see: those in its index, and in submodules. */
+  async 'git.changes'(): Promise<string[]> {
+    const { stdout } = await project.run([
+      'status',
+      '--porcelain',
+      '-z',
+      '--no-renames',
+      '-uall',
+      '--ignore-submodules=none',
+    ]);
+    return records(stdout, '\0')
+      .slice(0, 1000)
+      .map((line) => line.slice(3));
+  },
+
+  /** A pack of what `wants` reach and the host lacks. With `trustMirror`, the host is taken to have its own refs. */
+  async 'git.pack'(params: { unit: Unit; wants: string[]; haves: string[]; trustMirror: boolean }): Promise<Streamed> {
+    const git = gitOf(params.unit);
+    const haves = new Set([...params.haves, ...(params.trustMirror ? Object.values(readMirror(git).refs) : [])]);
+    const known = await git.existing([...haves]);
+    const input = [...params.wants, ...known.map((oid) => `^${oid}`), ''].join('\n');
+    const args = ['pack-objects', '--quiet', '--revs', '--stdout', '--delta-base-offset', '--missing=allow-any'];
+    return new Streamed((output) => git.run(args, { input, output }));
+  },
+
+  'git.lfs': ({ unit, oid }: { unit: Unit; oid: string }) =>
+    new Streamed((output) => pipeline(createReadStream(join(gitOf(unit).gitDir, lfsPath(oid))), output)),
+};

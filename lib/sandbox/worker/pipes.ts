@@ -1,0 +1,60 @@
+import { spawn } from 'node:child_process';
+import { constants, openSync } from 'node:fs';
+
+// Node gives a child sockets, not pipes, and on a socket `cat /dev/stdin` and `echo > /dev/stderr` fail. Node cannot
+// make a pipe either. So a shell makes a few ahead of time, and the worker opens their ends through /proc.
+
+export interface Pipe {
+  read: number;
+  write: number;
+}
+
+const BATCH = 12;
+const SCRIPT = `exec 3>&1 4<&0
+hold() { exec 5<&0; read -r pid rest </proc/self/stat; echo "$pid" >&3; read -r rest <&4; }
+: ${'| hold '.repeat(BATCH)}`;
+
+const stock: Pipe[] = [];
+let restocking: Promise<void> | undefined;
+
+async function makePipes(): Promise<void> {
+  const shell = spawn('/bin/sh', ['-c', SCRIPT], { stdio: ['pipe', 'pipe', 'inherit'] });
+  let failure: unknown = new Error('The sandbox cannot start another process; it may be at its limit.');
+  shell.on('error', (error) => {
+    failure = error;
+  });
+  try {
+    let output = '';
+    // A shell that cannot fork leaves its earlier children waiting.
+    shell.on('exit', () => shell.stdin.destroy());
+    for await (const chunk of shell.stdout) {
+      output += chunk;
+      const pids = output.split('\n').slice(0, -1);
+      if (pids.length < BATCH) continue;
+      for (const pid of pids) {
+        const path = `/proc/${pid}/fd/5`;
+        stock.push({ read: openSync(path, constants.O_RDONLY), write: openSync(path, constants.O_WRONLY) });
+      }
+      return;
+    }
+    throw failure;
+  } finally {
+    shell.stdin?.destroy();
+  }
+}
+
+export function stockPipes(): Promise<void> {
+  restocking ??= makePipes().finally(() => {
+    restocking = undefined;
+  });
+  restocking.catch(() => {});
+  return restocking;
+}
+
+/** Pipes for a command's stdin, stdout and stderr. */
+export async function takePipes(): Promise<[Pipe, Pipe, Pipe]> {
+  while (stock.length < 3) await stockPipes();
+  const taken = stock.splice(0, 3) as [Pipe, Pipe, Pipe];
+  if (stock.length < 6) setTimeout(stockPipes, 5);
+  return taken;
+}

@@ -1,0 +1,55 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+interface ProcessRow {
+  pid: number;
+  session: number;
+  name: string;
+}
+
+function processTable(): ProcessRow[] {
+  return readdirSync('/proc')
+    .filter((entry) => /^\d+$/.test(entry))
+    .flatMap((pid) => {
+      try {
+        const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+        const nameEnd = stat.lastIndexOf(')');
+        const [state, , , session] = stat.slice(nameEnd + 2).split(' ');
+        const name = stat.slice(stat.indexOf('(') + 1, nameEnd);
+        return state === 'Z' ? [] : [{ pid: Number(pid), session: Number(session), name }];
+      } catch {
+        // It ended meanwhile.
+        return [];
+      }
+    });
+}
+
+function signalProcess(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch {
+    // It ended meanwhile.
+  }
+}
+
+/** Signals a session's first process group, and the groups that job control has split off from it. */
+export function signalSession(leader: number, signal: NodeJS.Signals): void {
+  if (signal === 'SIGKILL') signalProcess(-leader, signal);
+  for (const { pid, session } of processTable()) if (session === leader) signalProcess(pid, signal);
+}
+
+/** Ends everything in the sandbox but the worker and its helpers, and says whether there was anything. */
+export async function endOtherProcesses(graceMs: number): Promise<boolean> {
+  const own = processTable().find(({ pid }) => pid === process.pid)?.session;
+  const others = (): ProcessRow[] =>
+    processTable().filter(({ pid, session, name }) => pid > 1 && session !== own && name !== 'ai-relay');
+  const found = others();
+  // An interactive shell ignores SIGTERM. Either signal lets git remove its locks.
+  for (const signal of ['SIGTERM', 'SIGHUP'] as const) for (const { pid } of found) signalProcess(pid, signal);
+  const began = Date.now();
+  for (let left = found; left.length > 0 && Date.now() - began < 2 * graceMs; left = others()) {
+    if (Date.now() - began > graceMs) for (const { pid } of left) signalProcess(pid, 'SIGKILL');
+    await sleep(10);
+  }
+  return found.length > 0;
+}

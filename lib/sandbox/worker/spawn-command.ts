@@ -1,0 +1,79 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, statSync } from 'node:fs';
+import { Socket } from 'node:net';
+import type { Readable } from 'node:stream';
+import type { ProcessRequest, TerminalSize } from '../channel/process-link.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { INSIDE } from '../shared/layout.ts';
+import { run } from '../shared/run.ts';
+import { shellLine } from '../shared/text.ts';
+import { takePipes } from './pipes.ts';
+import { signalSession } from './process-table.ts';
+
+export interface Command {
+  child: ChildProcess;
+  stdin: Socket;
+  stdout: Socket;
+  stderr: Socket;
+  /** Signals everything that the command started, but for daemons that left its session. */
+  signal(signal: NodeJS.Signals): void;
+  resize(size: TerminalSize): void;
+}
+
+const sizeArguments = ({ rows, columns }: TerminalSize): string[] => ['rows', String(rows), 'cols', String(columns)];
+
+/** `script` makes the terminal, with no native module. The shell in it reports its session and device on fd 3. */
+function onTerminal(argv: string[], size: TerminalSize, shell: string): string[] {
+  const setUp = `stty iutf8 ${shellLine(sizeArguments(size))}; echo $$ $(tty) >&3; exec 3>&-`;
+  const line = `${setUp}; ${shellLine(['export', `SHELL=${shell}`])}; exec ${shellLine(argv)}`;
+  return ['script', '-qefc', line, '/dev/null'];
+}
+
+/** Starts a command in a session of its own, on real pipes or a terminal. */
+export async function spawnCommand(request: ProcessRequest): Promise<Command> {
+  const { argv, terminal, cwd = INSIDE.workspace } = request;
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new SandboxError('NO_SUCH_FOLDER', `${cwd} is not a folder in the sandbox.`, 'Run it from another folder.');
+  }
+  const env: NodeJS.ProcessEnv = { ...process.env, PWD: cwd, ...request.env };
+  const [file = '', ...args] = terminal ? onTerminal(argv, terminal, env.SHELL ?? '/bin/sh') : argv;
+  if (terminal) env.SHELL = '/bin/sh';
+  const [input, output, errors] = await takePipes();
+  const theirs = [input.read, output.write, errors.write];
+  const ours = [input.write, output.read, errors.read];
+  let child: ChildProcess;
+  try {
+    child = spawn(file, args, { cwd, env, detached: true, stdio: [...theirs, terminal ? 'pipe' : 'ignore'] });
+  } catch (error) {
+    ours.forEach((fd) => void closeSync(fd));
+    throw error;
+  } finally {
+    theirs.forEach((fd) => void closeSync(fd));
+  }
+  const [stdin, stdout, stderr] = ours.map((fd, at) =>
+    new Socket({ fd, readable: at > 0, writable: at === 0 }).on('error', () => {}),
+  ) as [Socket, Socket, Socket];
+
+  let session = child.pid;
+  const device = new Promise<string>((resolve) => {
+    (child.stdio?.[3] as Readable | null)?.once('data', (line: Buffer) => {
+      const [pid, path = ''] = line.toString().trim().split(' ');
+      session = Number(pid);
+      resolve(path);
+    });
+  });
+  let resized: Promise<unknown> = device;
+  return {
+    child,
+    stdin,
+    stdout,
+    stderr,
+    signal(signal) {
+      if (session) signalSession(session, signal);
+      if (signal === 'SIGKILL') child.kill(signal);
+    },
+    resize(size) {
+      resized = resized.then(async () => run('stty', ['-F', await device, ...sizeArguments(size)])).catch(() => {});
+    },
+  };
+}

@@ -1,0 +1,42 @@
+import { mkdirSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Services, splice } from '../channel/calls.ts';
+import { listenUnix } from '../channel/unix-socket.ts';
+import { INSIDE } from '../shared/layout.ts';
+import { channel } from './broker-channel.ts';
+import { gitServices } from './git/services.ts';
+import { listenerServices } from './listeners.ts';
+import { stockPipes } from './pipes.ts';
+import { processServices } from './processes.ts';
+import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
+
+const services: Services = { ...processServices, ...gitServices, ...listenerServices };
+
+/** The long-lived process inside a sandbox. */
+export async function runWorker([transport]: string[]): Promise<void> {
+  // Agents tidy up with `pkill node`.
+  process.title = 'ai-worker';
+  process.on('uncaughtException', (error) => console.error(error));
+  mkdirSync(INSIDE.run, { recursive: true });
+  const calls = createServer({ allowHalfOpen: true }, (caller) => {
+    caller.on('error', () => {});
+    channel.connect().then(
+      (stream) => splice(caller, stream),
+      () => caller.destroy(),
+    );
+  });
+  await listenUnix(calls, CALL_SOCKET);
+  void stockPipes();
+  if (transport === 'exec') {
+    await listenUnix(
+      createServer((connection) => void channel.serve(connection, services)),
+      RELAY_SOCKET,
+    );
+    return;
+  }
+  for (;;) {
+    await channel.serve(await connectPatiently(INSIDE.channelSocket, Number.POSITIVE_INFINITY), services);
+    await sleep(50);
+  }
+}
