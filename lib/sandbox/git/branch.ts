@@ -1,0 +1,24 @@
+import { branchRef, type SandboxRecord } from '../records/record.ts';
+import { Git, PATIENT } from '../shared/git.ts';
+import { withRepositoryLock } from './worktree.ts';
+
+/** The checkout that a branch is in, if any. */
+export async function checkoutOf({
+  repo,
+  branch,
+}: Pick<SandboxRecord, 'repo' | 'branch'>): Promise<string | undefined> {
+  const ref = branchRef({ branch });
+  const listing = await new Git(repo.commonDir).text(['for-each-ref', '--format=%(refname) %(worktreepath)', ref]);
+  return (listing.startsWith(`${ref} `) && listing.slice(ref.length + 1)) || undefined;
+}
+
+/** Deletes the branch with its settings, if it is still at `commit` and in no checkout. Says whether it did. */
+export function deleteBranch(record: SandboxRecord, commit: string): Promise<boolean> {
+  const git = new Git(record.repo.commonDir);
+  return withRepositoryLock(record.repo, async () => {
+    if ((await git.resolve(branchRef(record))) !== commit || (await checkoutOf(record))) return false;
+    await git.run([...PATIENT, 'update-ref', '-d', branchRef(record), commit]);
+    await git.run(['config', '--local', '--remove-section', `branch.${record.branch}`], { allowFailure: true });
+    return true;
+  });
+}

@@ -1,0 +1,99 @@
+import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { formatGitConfig } from '../gitconfig/format.ts';
+import { allValues, type GitConfigEntry, splitKey } from '../gitconfig/host-config.ts';
+import { sandboxGitFiles } from '../gitconfig/sanitize.ts';
+import { TASKS_FOLDER } from '../records/find.ts';
+import { type Repository, type SandboxRecord, WORKTREE_PREFIX, worktreeGit } from '../records/record.ts';
+import { writeAtomic } from '../shared/atomic-write.ts';
+import { unlessMissing } from '../shared/errors.ts';
+import { Git } from '../shared/git.ts';
+import { makePrivateFolder } from '../state/home.ts';
+
+// The user's own git runs in a worktree whose files the agent writes. These settings, included for our worktrees only,
+// keep it from running any of them. They live in the repository's git directory, so that they move with it.
+
+const FOLDER = 'agent-infra';
+const INCLUDE_KEY = `includeIf.gitdir:./worktrees/${WORKTREE_PREFIX}*.path`;
+const INCLUDE_PATH = `${FOLDER}/worktree.config`;
+
+/** Settings that name a program, each with a harmless value for when the program's path is relative. */
+const PROGRAMS: [RegExp, string][] = [
+  [/^(core\.pager|pager\..*|diff\..*\.textconv|interactive\.difffilter)$/, 'cat'],
+  [/^(core|sequence)\.editor$/, 'vi'],
+  [
+    /^(diff\.external|diff\..*\.command|merge\..*\.driver|gpg\.(.*\.)?program|gpg\.ssh\.defaultkeycommand|trailer\..*\.(cmd|command))$/,
+    'false',
+  ],
+];
+
+function hasRelativePath(command: string): boolean {
+  const words = command.match(/"[^"]*"|'[^']*'|(?:\\.|[^\s=])+/g) ?? [];
+  return words.some((word) => word.includes('/') && !/^["']?([/~]|\$\{?HOME)/.test(word));
+}
+
+function guardSettings(record: SandboxRecord, host: GitConfigEntry[], folder: string): GitConfigEntry[] {
+  const { host_hooks, trusted_filters } = record.config.git;
+  const settings = new Map([
+    ['core.fsmonitor', 'false'],
+    ['core.excludesFile', join(folder, 'ignore')],
+    ['diff.ignoreSubmodules', 'dirty'],
+    ['diff.submodule', 'short'],
+    ['status.submoduleSummary', 'false'],
+    ['submodule.recurse', 'false'],
+    ['fetch.recurseSubmodules', 'false'],
+    ['push.recurseSubmodules', 'no'],
+  ]);
+  // Every hook, since those in .git/hooks usually run the worktree's own scripts. LFS puts its hooks in the new folder.
+  if (!host_hooks) settings.set('core.hooksPath', join(folder, 'hooks'));
+  for (const { key, value } of host) {
+    const { section, subsection } = splitKey(key);
+    if (section === 'hook' && subsection && !host_hooks) settings.set(`hook.${subsection}.enabled`, 'false');
+    // A filter runs in the worktree, where even `python -m name` finds the agent's files first.
+    if (section === 'filter' && subsection && !['lfs', ...trusted_filters].includes(subsection)) {
+      for (const name of ['clean', 'smudge', 'process']) settings.set(`filter.${subsection}.${name}`, '');
+      settings.set(`filter.${subsection}.required`, 'false');
+    }
+    const harmless = PROGRAMS.find(([pattern]) => pattern.test(key))?.[1];
+    if (harmless && hasRelativePath(value)) settings.set(key, harmless);
+  }
+  return [...settings].map(([key, value]) => ({ key, value }));
+}
+
+function writeIfChanged(path: string, text: string): void {
+  if (unlessMissing(() => readFileSync(path, 'utf8')) !== text) writeAtomic(path, text, { mode: 0o644 });
+}
+
+/** The caller holds the repository's lock. */
+export async function installGuard(record: SandboxRecord, host: GitConfigEntry[]): Promise<void> {
+  const { commonDir } = record.repo;
+  const folder = join(commonDir, FOLDER);
+  makePrivateFolder(join(folder, 'hooks'));
+  writeIfChanged(
+    join(folder, 'ignore'),
+    `${sandboxGitFiles(host, process.env).files.gitignore ?? ''}\n/${TASKS_FOLDER}\n`,
+  );
+  const settings = guardSettings(record, host, folder);
+  writeIfChanged(join(commonDir, INCLUDE_PATH), formatGitConfig(settings));
+
+  // The last value wins, so the include goes to the end again when a later line would undo it.
+  const at = host.findLastIndex(({ key }) => key === INCLUDE_KEY.replace('includeIf', 'includeif'));
+  const later = host.slice(at + 1);
+  if (at >= 0 && !settings.some(({ key }) => allValues(later, key).length > 0)) return;
+  const git = new Git(commonDir);
+  if (at >= 0) await git.run(['config', '--local', '--unset-all', INCLUDE_KEY], { allowFailure: true });
+  await git.run(['config', '--local', '--replace-all', INCLUDE_KEY, INCLUDE_PATH]);
+}
+
+/** A worktree's own settings, which `git worktree add` copies from the user's, are read after the repository's. */
+export function guardWorktreeConfig(record: SandboxRecord): void {
+  const path = join(worktreeGit(record).gitDir, 'config.worktree');
+  if (existsSync(path))
+    appendFileSync(path, `\n${formatGitConfig([{ key: 'include.path', value: `../../${INCLUDE_PATH}` }])}`);
+}
+
+/** For when the repository's last sandbox has gone. The caller holds its lock. */
+export async function removeGuard({ commonDir }: Repository): Promise<void> {
+  await new Git(commonDir).run(['config', '--local', '--unset-all', INCLUDE_KEY], { allowFailure: true });
+  rmSync(join(commonDir, FOLDER), { recursive: true, force: true });
+}

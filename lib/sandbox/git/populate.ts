@@ -1,0 +1,58 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { GitConfigEntry } from '../gitconfig/host-config.ts';
+import type { Operation } from '../progress.ts';
+import { branchRef, foldersOf, type SandboxRecord, type Submodule, worktreeGit } from '../records/record.ts';
+import { copyIndex } from '../shared/move-branch.ts';
+import { updateCopiedStore } from './copied-store.ts';
+import { shieldGitlinks } from './gitlinks.ts';
+import { seedGitDir, seedSparseCheckout } from './seed.ts';
+import type { StartingPoint } from './starting-point.ts';
+import { checkOutSubmodules } from './submodules.ts';
+import { checkOut, registerWorktree } from './worktree.ts';
+
+/** How an index spells a gitlink's mode. Other bytes can look the same, which only costs a closer look. */
+const GITLINK_BYTES = Buffer.from([0, 0, 0xe0, 0]);
+
+function upstreamOf({ branch }: SandboxRecord, { track }: StartingPoint, host: GitConfigEntry[]): GitConfigEntry[] {
+  const [remote, merge] = [`branch.${branch}.remote`, `branch.${branch}.merge`];
+  // In place of a remote's name, git allows a URL, which may hold a password.
+  if (!track) return host.filter(({ key, value }) => (key === remote || key === merge) && !/[:@]/.test(value));
+  const name = track.slice('refs/remotes/'.length, -branch.length - 1);
+  return [
+    { key: remote, value: name },
+    { key: merge, value: branchRef({ branch }) },
+  ];
+}
+
+/** Makes a new sandbox's branch, worktree and private git directory. */
+export async function populate(
+  record: SandboxRecord,
+  start: StartingPoint,
+  hostConfig: GitConfigEntry[],
+  operation: Operation,
+): Promise<Submodule[]> {
+  const git = worktreeGit(record);
+  const gitDir = foldersOf(record).git;
+  const { commit, refs, track } = start;
+  await registerWorktree(record, hostConfig, start.newBranch ? { from: track ?? commit, track: !!track } : undefined);
+  await checkOut(git, commit, { signal: operation.signal });
+  if (record.copiedUnits.includes('')) await updateCopiedStore(record.repo, '', [commit]);
+
+  const settings = [...upstreamOf(record, start, hostConfig), ...seedSparseCheckout(git.gitDir, gitDir, hostConfig)];
+  seedGitDir({
+    gitDir,
+    unit: '',
+    hostGitDir: record.repo.commonDir,
+    hostConfig,
+    ref: branchRef(record),
+    commit,
+    refs,
+    settings,
+  });
+  const index = join(git.gitDir, 'index');
+  copyIndex(index, join(gitDir, 'index'));
+  if (!readFileSync(index).includes(GITLINK_BYTES)) return [];
+  await shieldGitlinks(git);
+  return checkOutSubmodules(record, git, operation);
+}

@@ -1,0 +1,44 @@
+import { existsSync, readdirSync, rmSync } from 'node:fs';
+import type { GitConfigEntry } from '../gitconfig/host-config.ts';
+import type { Operation } from '../progress.ts';
+import { branchRef, type SandboxRecord, worktreeGit } from '../records/record.ts';
+import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { Git } from '../shared/git.ts';
+import { shieldGitlinks } from './gitlinks.ts';
+import { installGuard } from './guard.ts';
+import { readSyncRecord } from './sync/status.ts';
+import { isRegistered, registerWorktree, repairPointer, withRepositoryLock } from './worktree.ts';
+
+export function requireRepository({ repo, branch }: SandboxRecord): void {
+  if (existsSync(repo.commonDir)) return;
+  const message = `The repository of ${branch} is no longer at ${repo.root ?? repo.commonDir}.`;
+  throw new SandboxError('REPOSITORY_MISSING', message, 'Move it back. The sandbox keeps its files meanwhile.');
+}
+
+/** Makes the host's side of a stopped sandbox whole, after a restore or after parts were deleted by hand. */
+export async function repairWorktree(
+  record: SandboxRecord,
+  hostConfig: GitConfigEntry[],
+  operation: Operation,
+): Promise<void> {
+  const git = worktreeGit(record);
+  const emptied = (unlessMissing(() => readdirSync(record.worktree)) ?? []).length === 0;
+  repairPointer(record);
+  if (isRegistered(record)) await withRepositoryLock(record.repo, () => installGuard(record, hostConfig));
+  else {
+    const tip = await new Git(record.repo.commonDir).resolve(branchRef(record));
+    const from = record.removed?.tip ?? readSyncRecord(record).agreed ?? record.start.commit;
+    rmSync(git.gitDir, { recursive: true, force: true });
+    await registerWorktree(record, hostConfig, tip ? undefined : { from, track: false });
+  }
+  if (!existsSync(`${git.gitDir}/index`)) {
+    await git.run(['read-tree', record.removed?.staged ?? 'HEAD']);
+    await shieldGitlinks(git);
+  }
+  if (!emptied) return;
+  await git.run(['checkout-index', '--all', '--index']);
+  operation.onProgress?.({
+    type: 'notice',
+    message: `The worktree of ${record.branch} had been deleted. It was checked out again.`,
+  });
+}

@@ -1,0 +1,181 @@
+import { basename } from 'node:path';
+import type { Peer } from '../../channel/calls.ts';
+import { branchRef, type SandboxRecord, worktreeGit } from '../../records/record.ts';
+import { toSandboxError } from '../../shared/errors.ts';
+import { FolderWatch } from '../../shared/watch.ts';
+import { updateCopiedStore } from '../copied-store.ts';
+import { shieldGitlinks } from '../gitlinks.ts';
+import { mirrorOf } from '../seed.ts';
+import type { Side } from './direction.ts';
+import { HostRefs } from './host-refs.ts';
+import { ANSWER, syncRound } from './round.ts';
+import { readSyncRecord, type SyncRecord, type SyncStatus, saveSyncRecord } from './status.ts';
+
+const SETTLE_MS = 10;
+/** Other branches follow a little later, so that a burst of commits in many sandboxes is passed on once. */
+const MIRROR_MS = 400;
+const MAX_RETRY_MS = 30_000;
+/** How often a sync that was asked for tries again while git holds a lock. */
+const BUSY_TRIES = 6;
+
+/** Keeps one running sandbox's git level with the host's, one round at a time. */
+export class GitSync {
+  readonly #state: SyncRecord;
+  readonly #hostRefs: HostRefs;
+  readonly #watch: FolderWatch;
+  readonly #stop = new AbortController();
+  readonly #timers = new Map<() => unknown, NodeJS.Timeout>();
+  #queue: Promise<unknown> = Promise.resolve();
+  #waiting: Promise<SyncStatus> | undefined;
+  #mirrorId: string | null = null;
+  #failures = 0;
+  #busy = false;
+  #hostChanges = 0;
+  #settledHostChanges = 0;
+
+  constructor(
+    private readonly record: SandboxRecord,
+    private readonly inside: Peer,
+    /** Called when the host's branches or index may have changed. */
+    private readonly onChange: () => void,
+  ) {
+    this.#state = readSyncRecord(record);
+    this.#hostRefs = HostRefs.subscribe(record.repo.commonDir, this.#hostRefChanged);
+    this.#watch = new FolderWatch((path) => {
+      const name = basename(path);
+      if (name === 'index') {
+        this.#later(this.#shield, SETTLE_MS);
+        onChange();
+      } else if (/^(HEAD|\w+_HEAD|rebase-\w+|sequencer|BISECT_LOG)$/.test(name)) this.soon();
+    }).add(worktreeGit(record).gitDir);
+    this.#later(this.#shield, SETTLE_MS);
+  }
+
+  /** Brings both sides level now. A problem is a status, not an error. */
+  async sync(keep?: Side): Promise<SyncStatus> {
+    this.#hostRefs.forget();
+    for (let tries = 1; ; tries++) {
+      const status = await (keep ? this.#inTurn(() => this.#round(keep)) : this.#next());
+      if (!this.#busy || tries === BUSY_TRIES) return status;
+      await new Promise((resolve) => setTimeout(resolve, 50 * tries));
+    }
+  }
+
+  soon(): void {
+    this.#later(this.#next, SETTLE_MS);
+  }
+
+  /** Lets a command see a commit that was made on the host just before it. */
+  async hostChangesSettled(): Promise<void> {
+    const changes = this.#hostChanges;
+    if (changes === this.#settledHostChanges) return;
+    await this.settled();
+    this.#settledHostChanges = changes;
+  }
+
+  /** Waits, briefly, for the changes that have been noticed. */
+  async settled(): Promise<void> {
+    const due = [this.#next, this.#mirror].filter((task) => this.#timers.has(task));
+    if (this.#failures > 0) return;
+    let timer: NodeJS.Timeout | undefined;
+    const patience = new Promise((resolve) => {
+      timer = setTimeout(resolve, 2000);
+    });
+    await Promise.race([Promise.all([...due.map((task) => this.#now(task)), this.#queue]), patience]);
+    clearTimeout(timer);
+  }
+
+  /** Returns once no git command of ours is at work on the host. */
+  async close(): Promise<void> {
+    this.#stop.abort();
+    for (const timer of this.#timers.values()) clearTimeout(timer);
+    this.#watch.close();
+    this.#hostRefs.unsubscribe(this.#hostRefChanged);
+    await this.#queue;
+  }
+
+  #hostRefChanged = (ref: string | undefined): void => {
+    const own = branchRef(this.record);
+    this.#hostChanges++;
+    if (ref === undefined || ref === own || own.startsWith(`${ref}/`)) this.soon();
+    else this.#later(this.#mirror, MIRROR_MS);
+    if (ref === undefined || ref === own || ref === this.record.base) this.onChange();
+  };
+
+  #later(task: () => unknown, delayMs: number): void {
+    if (this.#stop.signal.aborted || (this.#timers.has(task) && (task !== this.#next || this.#failures === 0))) return;
+    clearTimeout(this.#timers.get(task));
+    this.#timers.set(
+      task,
+      setTimeout(() => this.#now(task), delayMs),
+    );
+  }
+
+  #now(task: () => unknown): unknown {
+    clearTimeout(this.#timers.get(task));
+    this.#timers.delete(task);
+    return task();
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  /** A round that starts after now. All who ask before it starts share it. */
+  #next = (): Promise<SyncStatus> => {
+    this.#waiting ??= this.#inTurn(() => {
+      this.#waiting = undefined;
+      return this.#round();
+    });
+    return this.#waiting;
+  };
+
+  #mirror = (): Promise<void> => this.#inTurn(() => this.#sendMirror()).catch(() => this.soon());
+
+  /** The user's own `git add` can put a nested repository in the index. */
+  #shield = (): Promise<void> =>
+    this.#inTurn(() => shieldGitlinks(worktreeGit(this.record))).catch(() => this.#later(this.#shield, 500));
+
+  async #sendMirror(): Promise<void> {
+    const ref = branchRef(this.record);
+    const mirror = mirrorOf(await this.#hostRefs.read(), ref);
+    if (mirror.id === this.#mirrorId || this.#stop.signal.aborted) return;
+    if (this.record.copiedUnits.includes('')) await updateCopiedStore(this.record.repo, '', Object.values(mirror.refs));
+    await this.inside.call('git.mirror', { mirror, ref }, ANSWER);
+    this.#mirrorId = mirror.id;
+  }
+
+  async #round(keep?: Side): Promise<SyncStatus> {
+    const { record, inside } = this;
+    const { signal } = this.#stop;
+    const sync = this.#state;
+    const before = JSON.stringify(sync);
+    this.#busy = false;
+    try {
+      signal.throwIfAborted();
+      const { status, count, mirrorId } = await syncRound({ record, inside, sync, keep, signal });
+      sync.status = status;
+      if (JSON.stringify(sync) !== before) saveSyncRecord(record, sync);
+      this.#mirrorId = mirrorId;
+      await Promise.all([this.#sendMirror(), inside.call('git.synced', { count }, ANSWER)]);
+      this.#failures = 0;
+      return status;
+    } catch (error) {
+      const { code, message, hint } = toSandboxError(error);
+      const status: SyncStatus = { state: 'failed', message, hint };
+      this.#busy = code === 'GIT_BUSY';
+      this.#failures++;
+      this.#later(this.#next, Math.min(25 * 2 ** this.#failures, this.#busy ? 1000 : MAX_RETRY_MS));
+      // A lock that git holds for a moment, or a channel that is being reopened, is not worth telling of.
+      if (!signal.aborted && code !== 'CHANNEL_LOST' && (!this.#busy || this.#failures > BUSY_TRIES))
+        sync.status = status;
+      return status;
+    }
+  }
+
+  get status(): SyncStatus {
+    return this.#state.status;
+  }
+}

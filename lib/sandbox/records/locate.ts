@@ -1,0 +1,70 @@
+import { realpathSync } from 'node:fs';
+import { relative, sep } from 'node:path';
+import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { gitEnv } from '../shared/git.ts';
+import { run } from '../shared/run.ts';
+import { records } from '../shared/text.ts';
+import { statePath } from '../state/home.ts';
+import { type Repository, worktreeGit } from './record.ts';
+import { readRecord } from './store.ts';
+
+export interface Place {
+  /** From a worktree that the user made, `root` is not known yet: see `mainCheckout`. */
+  repo: Repository;
+  /** The git directory of the checkout that the folder is in. */
+  gitDir: string;
+  /** Set in a sandbox's worktree. */
+  inside?: { name: string; subfolder: string };
+}
+
+/** In a sandbox's folders git is not asked, since it would open whatever repository the agent put there. */
+function placeInSandbox(folder: string): Place | undefined {
+  const sandboxes = unlessMissing(() => realpathSync(statePath('sandboxes')));
+  const [name, part, ...rest] = sandboxes ? relative(sandboxes, folder).split(sep) : [];
+  const record = name && name !== '..' ? readRecord(name) : undefined;
+  if (!record) return undefined;
+  const inside = part === 'workspace' ? { name: record.name, subfolder: rest.join('/') } : undefined;
+  return { repo: record.repo, gitDir: worktreeGit(record).gitDir, inside };
+}
+
+/** The repository that a folder belongs to. */
+export async function locate(path: string): Promise<Place> {
+  const hint = 'Run this in a git repository. `ai sandbox ls --all` shows the sandboxes of every repository.';
+  const folder = unlessMissing(() => realpathSync(path));
+  if (!folder) throw new SandboxError('NOT_A_REPOSITORY', `The folder ${path} does not exist.`, hint);
+  const known = placeInSandbox(folder);
+  if (known) return known;
+  // The last question fails where there is no checkout, after the first two are answered.
+  const args = [
+    '-C',
+    folder,
+    'rev-parse',
+    '--path-format=absolute',
+    '--git-common-dir',
+    '--git-dir',
+    '--show-toplevel',
+  ];
+  const { stdout, stderr } = await run('git', args, { env: gitEnv(), allowFailure: true });
+  const [commonDir, gitDir, top] = records(stdout);
+  if (commonDir?.startsWith('--'))
+    throw new SandboxError('GIT_TOO_OLD', 'This git is too old.', 'Install git 2.34 or newer.');
+  if (!commonDir || !gitDir) {
+    const cause = /not a git repository \(or any/.test(stderr)
+      ? `${folder} is not in a git repository.`
+      : stderr.trim();
+    throw new SandboxError('NOT_A_REPOSITORY', cause, hint);
+  }
+  return { repo: { commonDir: realpathSync(commonDir), root: gitDir === commonDir ? top : undefined }, gitDir };
+}
+
+/** The repository with its main checkout, which holds the settings and the tasks. */
+export async function mainCheckout({ repo }: Place): Promise<Repository> {
+  if (repo.root) return repo;
+  const git = (...args: string[]): Promise<{ stdout: string }> =>
+    run('git', ['-C', repo.commonDir, ...args], { env: gitEnv(), allowFailure: true });
+  // A submodule's git directory names its checkout; any other's is the first in the list.
+  const [top, list] = await Promise.all([git('rev-parse', '--show-toplevel'), git('worktree', 'list', '--porcelain')]);
+  const [first = '', kind] = records(list.stdout);
+  const root = top.stdout.trimEnd() || (kind === 'bare' ? undefined : first.slice('worktree '.length));
+  return { ...repo, root: root === repo.commonDir ? undefined : root };
+}

@@ -1,0 +1,96 @@
+import { join } from 'node:path';
+import type { Engine, Instance } from '../backends/types.ts';
+import type { Config, ConfigInput } from '../config/types.ts';
+import { Git } from '../shared/git.ts';
+import type { Unit } from '../shared/git-protocol.ts';
+import { statePath } from '../state/home.ts';
+import { repositoryName, slug } from './names.ts';
+
+export interface Repository {
+  /** The real path of the common git directory. */
+  commonDir: string;
+  /** The main checkout. A bare repository has none. */
+  root?: string;
+}
+
+export interface Submodule {
+  unit: Unit;
+  /** From the top of the worktree. */
+  path: string;
+}
+
+export interface SandboxRecord {
+  /** The same for every sandbox that this branch of this repository ever has. */
+  name: string;
+  /** New with each `create`. */
+  id: string;
+  branch: string;
+  taskId?: string;
+  repo: Repository;
+  worktree: string;
+  /** What was last asked of it. One that is `creating` while nobody holds its lock was interrupted. */
+  state: 'creating' | 'running' | 'stopped' | 'removing';
+  createdAt: string;
+  /** Where the branch stood at first, and whether `create` made it. */
+  start: { commit: string; newBranch: boolean };
+  /** The ref or commit that its commits are counted from. */
+  base: string;
+  submodules: Submodule[];
+  /** The units that borrow from a copy of the history, and not from the host's own store. */
+  copiedUnits: Unit[];
+  engine: Engine;
+  image?: string;
+  /** What it was last started with. */
+  config: Config;
+  /** The profile and flags that it was created with, which every start applies again. */
+  options: { profile?: string; overrides?: ConfigInput };
+  /** The file that the sandbox's own `.git` pointer is mounted over. */
+  pointerInode?: number;
+  /** What git inside called uncommitted when it was stopped with all its commits synced. Absent after a crash. */
+  changesAtStop?: string[];
+  /** Where the host keeps what was made inside: `refs/sandbox/<branch>-<id>/`. */
+  keptPrefix: string;
+  /** The name that the branch still has inside, until the next start renames it. */
+  renamedFrom?: string;
+  /** How the host's side stood at removal. `staged` is a commit of its index. */
+  removed?: { at: string; tip?: string; staged?: string };
+}
+
+export type Folders = Record<'root' | 'workspace' | 'git' | 'home' | 'control' | 'shareBranch' | 'shareCommon', string>;
+
+/** What a repository's sandboxes have in common. */
+export function repositoryFolder({ commonDir }: Repository, ...parts: string[]): string {
+  return statePath('repositories', repositoryName(commonDir), ...parts);
+}
+
+export function sandboxFolder(name: string, ...parts: string[]): string {
+  return statePath('sandboxes', name, ...parts);
+}
+
+/** The sandbox can write all but `root` and `control`. */
+export function foldersOf({ name, repo }: Pick<SandboxRecord, 'name' | 'repo'>): Folders {
+  return {
+    root: sandboxFolder(name),
+    workspace: sandboxFolder(name, 'workspace'),
+    git: sandboxFolder(name, 'git'),
+    home: sandboxFolder(name, 'home'),
+    control: sandboxFolder(name, 'control'),
+    shareBranch: sandboxFolder(name, 'share'),
+    shareCommon: repositoryFolder(repo, 'share'),
+  };
+}
+
+export function instanceOf(record: SandboxRecord): Instance {
+  return { name: `ai-${slug(record.branch, 28)}-${record.id}`, folder: sandboxFolder(record.name) };
+}
+
+export const WORKTREE_PREFIX = 'agent-infra-';
+
+/** Host git for the worktree, from our record and not from the pointer file in it. */
+export function worktreeGit({ repo, id, worktree }: SandboxRecord): Git {
+  return new Git(join(repo.commonDir, 'worktrees', WORKTREE_PREFIX + id), worktree);
+}
+
+export function branchRef({ branch }: Pick<SandboxRecord, 'branch'>): string {
+  return `refs/heads/${branch}`;
+}
