@@ -1,1 +1,10 @@
-export {};
+export type { ConfigInput } from './sandbox/config/types.ts';
+export type { ExecOptions, ExecResult } from './sandbox/exec/collect.ts';
+export type { SyncStatus } from './sandbox/git/sync/status.ts';
+export { createSandbox, listSandboxes, openSandbox, type Sandbox } from './sandbox/handle.ts';
+export type { CreateOptions } from './sandbox/lifecycle/create.ts';
+export type { SandboxInfo } from './sandbox/lifecycle/describe.ts';
+export type { Removed, RemoveOptions } from './sandbox/lifecycle/remove.ts';
+export type { SyncOptions } from './sandbox/lifecycle/sync.ts';
+export type { ProgressEvent } from './sandbox/progress.ts';
+export { SandboxError } from './sandbox/shared/errors.ts';

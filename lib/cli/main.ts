@@ -1,1 +1,63 @@
-export {};
+import { installedBuild } from '../sandbox/package-files.ts';
+import { toSandboxError } from '../sandbox/shared/errors.ts';
+import { printable } from '../sandbox/shared/text.ts';
+import { onTrace } from '../sandbox/shared/trace.ts';
+import { usageError } from './command.ts';
+import { ALIASES, COMMANDS } from './commands.ts';
+import { parse } from './parse.ts';
+
+const HELP = ['help', '--help', '-h'];
+
+/** What is known so far about how a failure should be reported. */
+const failure = { exitCode: 1, json: false, verbose: false };
+
+async function show(text: string | Promise<string>): Promise<undefined> {
+  process.stdout.write(`${await text}\n`);
+}
+
+async function unknown(typed: string): Promise<never> {
+  const { didYouMean } = await import('../sandbox/config/suggest.ts');
+  throw usageError(
+    `There is no command ${typed}${didYouMean(typed, Object.keys(COMMANDS)) || '.'}`,
+    '`ai --help` lists the commands.',
+  );
+}
+
+async function dispatch([group, typed, ...words]: string[]): Promise<unknown> {
+  if (group === '--version' || group === '-V') return show(installedBuild().version);
+  if (!group || HELP.includes(group) || (group === 'sandbox' && (!typed || HELP.includes(typed)))) {
+    return show((await import('./help.ts')).overview());
+  }
+  if (group !== 'sandbox' || !typed) {
+    if (Object.hasOwn(COMMANDS, group))
+      throw usageError(`There is no command ${group}.`, `Run \`ai sandbox ${group}\`.`);
+    throw usageError(`There is no command ${group}.`, 'Commands start with `ai sandbox`; `ai --help` lists them.');
+  }
+  const name = Object.hasOwn(ALIASES, typed) ? (ALIASES[typed] as string) : typed;
+  const { command } = await ((Object.hasOwn(COMMANDS, name) && COMMANDS[name]?.load()) || unknown(name));
+  const { args, options } = await parse(command, words);
+  if (options.help) return show((await import('./help.ts')).commandHelp(name, command));
+  Object.assign(failure, { exitCode: command.runsCommand ? 125 : 1, json: options.json, verbose: options.verbose });
+  if (options.verbose) onTrace((text) => process.stderr.write(`${printable(text, { multiline: true })}\n`));
+  return command.run(args, options);
+}
+
+async function report(thrown: unknown): Promise<number> {
+  const { printError, printJson } = await import('./output.ts');
+  const error = toSandboxError(thrown);
+  const { code, message, hint } = error;
+  if (failure.json) printJson({ error: { code, message, hint } });
+  printError(error);
+  if (failure.verbose && code === 'UNEXPECTED') console.error(thrown);
+  if (code === 'ABORTED') return Number(process.exitCode ?? 130);
+  return code === 'USAGE' ? 2 : failure.exitCode;
+}
+
+// A reader such as `head` may leave early.
+process.stdout.on('error', () => {});
+process.stderr.on('error', () => {});
+void dispatch(process.argv.slice(2))
+  .catch(report)
+  .then((exitCode) => {
+    process.exitCode = typeof exitCode === 'number' ? exitCode : 0;
+  });

@@ -1,0 +1,52 @@
+import { spawnSync } from 'node:child_process';
+import { constants } from 'node:os';
+import { isatty } from 'node:tty';
+import type { ProcessRequest, TerminalSize } from '../sandbox/channel/process-link.ts';
+import { spawnInSandbox } from '../sandbox/exec/process.ts';
+import { terminalArgv, terminalEnv } from '../sandbox/exec/session.ts';
+import { whenRunning } from '../sandbox/exec/when-running.ts';
+import type { SandboxRecord } from '../sandbox/records/record.ts';
+import { withProgress } from './progress.ts';
+
+const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+const TIMED_OUT = 124;
+
+/** A terminal merges stdout and stderr and rewrites bytes, so there is one only if nothing is redirected. */
+export function onTerminal(): boolean {
+  return isatty(0) && isatty(1) && isatty(2);
+}
+
+const size = (): TerminalSize => ({ rows: process.stdout.rows || 24, columns: process.stdout.columns || 80 });
+
+/** Runs a command on this process's stdio, starting the sandbox if it has to, and gives the exit code to pass on. */
+export async function attach(record: SandboxRecord, request: ProcessRequest): Promise<number> {
+  const { stdin, stdout, stderr } = process;
+  const terminal = onTerminal();
+  const wanted = terminal
+    ? { ...request, argv: terminalArgv(request.argv), env: { ...terminalEnv(), ...request.env }, terminal: size() }
+    : request;
+  const command = await withProgress((operation) =>
+    whenRunning(record, () => spawnInSandbox(record, { ...wanted, stdin, stdout, stderr }), operation),
+  );
+
+  // A signal that came while the command was starting.
+  if (process.exitCode) command.kill();
+  let ended = false;
+  for (const signal of FORWARDED)
+    process.on(signal, () => (ended ? process.exit(128 + constants.signals[signal]) : command.kill(signal)));
+  stdout.once('error', () => command.kill('SIGPIPE'));
+  if (terminal) {
+    stdin.on('error', () => {}).setRawMode(true);
+    // Node's raw mode still turns each line feed into two bytes, which misplaces a full-screen program's cursor.
+    spawnSync('stty', ['-opost'], { stdio: ['inherit', 'ignore', 'ignore'] });
+    stdout.on('resize', () => command.resize(size()));
+  }
+  try {
+    const { exitCode, timedOut } = await command.exited;
+    return timedOut ? TIMED_OUT : exitCode;
+  } finally {
+    ended = true;
+    if (terminal && !stdin.destroyed) stdin.setRawMode(false);
+    stdin.destroy();
+  }
+}

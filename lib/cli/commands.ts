@@ -1,0 +1,23 @@
+import type { Command } from './command.ts';
+
+interface Entry {
+  summary: string;
+  load(): Promise<{ command: Command }>;
+}
+
+/** Every `ai sandbox` command, in the order of the help. Only the one that is asked for is loaded. */
+export const COMMANDS: Record<string, Entry> = {
+  create: { summary: 'Give a branch its own worktree and sandbox', load: () => import('./commands/create.ts') },
+  exec: { summary: 'Run a command, or open a shell, in a sandbox', load: () => import('./commands/exec.ts') },
+  ls: { summary: 'List sandboxes', load: () => import('./commands/ls.ts') },
+  rm: { summary: 'Remove sandboxes; they can be restored for 14 days', load: () => import('./commands/rm.ts') },
+  restore: { summary: 'Bring a removed sandbox back', load: () => import('./commands/restore.ts') },
+  start: { summary: 'Start stopped sandboxes', load: () => import('./commands/start.ts') },
+  stop: { summary: 'Stop sandboxes, keeping their files', load: () => import('./commands/stop.ts') },
+  rebuild: { summary: 'Replace the container, keeping worktree and home', load: () => import('./commands/rebuild.ts') },
+  sync: { summary: 'Sync commits now, or settle a paused sync', load: () => import('./commands/sync.ts') },
+  path: { summary: "Print the path of a sandbox's worktree", load: () => import('./commands/path.ts') },
+};
+
+/** Other tools' names for the same commands. */
+export const ALIASES: Record<string, string> = { list: 'ls', remove: 'rm', shell: 'exec' };

@@ -1,0 +1,50 @@
+import { basename } from 'node:path';
+import type { SandboxInfo } from '../../sandbox/lifecycle/describe.ts';
+import { describeAll } from '../../sandbox/lifecycle/list.ts';
+import { locate } from '../../sandbox/records/locate.ts';
+import { listRecords, scanRecords } from '../../sandbox/records/store.ts';
+import { printable } from '../../sandbox/shared/text.ts';
+import { defineCommand, JSON_OPTION } from '../command.ts';
+import { colors, print, printJson, printNotice } from '../output.ts';
+import { table } from '../table.ts';
+
+const UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['m', 60],
+] as const;
+
+function age(createdAt: string): string {
+  const seconds = Math.max(0, (Date.now() - Date.parse(createdAt)) / 1000);
+  const [unit, size] = UNITS.find(([, length]) => seconds >= length) ?? ['s', 1];
+  return `${Math.floor(seconds / size)}${unit}`;
+}
+
+function row({ branch, state, sync, backend, ahead, changed, createdAt }: SandboxInfo): string[] {
+  const paint = state === 'running' ? colors.green : state === 'stopped' ? colors.dim : colors.yellow;
+  const status =
+    paint(state) + (sync === 'synced' ? '' : colors.yellow(`, ${sync === 'failed' ? 'sync failed' : sync}`));
+  return [printable(branch), status, backend, String(ahead ?? '?'), String(changed ?? '?'), age(createdAt)];
+}
+
+export const command = defineCommand({
+  usage: '',
+  options: { all: { type: 'boolean', short: 'a', help: 'The sandboxes of every repository' }, ...JSON_OPTION },
+  async run(_args, { all, json }) {
+    const stored = scanRecords('sandboxes');
+    const infos = await describeAll(listRecords(all ? undefined : (await locate('.')).repo, stored));
+    for (const { error } of stored) if (error) printNotice(`${error.message} ${error.hint}`);
+    if (json) return printJson(infos);
+    if (infos.length === 0) return print('No sandboxes. Make one with `ai sandbox create <branch>`.');
+    const header = [...(all ? ['REPOSITORY'] : []), 'BRANCH', 'STATE', 'BACKEND', 'AHEAD', 'CHANGED', 'AGE'].map(
+      colors.dim,
+    );
+    const rows = infos.map((info) => [...(all ? [printable(basename(info.repository))] : []), ...row(info)]);
+    print((await table([header, ...rows])).join('\n'));
+    // An engine that is down is one warning, however many sandboxes it has.
+    for (const warning of new Set(infos.flatMap(({ warnings }) => warnings))) {
+      const branches = infos.filter(({ warnings }) => warnings.includes(warning)).map(({ branch }) => branch);
+      print(`${colors.yellow('!')} ${printable(`${branches.join(', ')}: ${warning}`)}`);
+    }
+  },
+});

@@ -1,0 +1,26 @@
+import type { Duplex } from 'node:stream';
+import type { Services } from '../channel/calls.ts';
+import type { Link } from './link.ts';
+
+/** What one feature does in the broker for one running sandbox. */
+export interface FeatureLink {
+  /**
+   * By loopback port or socket path inside, what serves each connection made to it. The stream is not a socket: it
+   * has no address, and whoever takes it ends or destroys it.
+   */
+  listeners?: Record<string | number, (stream: Duplex) => void>;
+  /** What clients on the host can call, through `featuresOf`. */
+  services?: Services;
+  /** What programs inside can call, through the worker's `host`. The parameters are the agent's to choose. */
+  insideServices?: Services;
+  /** Hears the environment of each client that uses the sandbox, before its command runs. */
+  onClient?(env: NodeJS.ProcessEnv): void | Promise<void>;
+  /** Problems to show in `ls`, such as "needs credentials". It must be quick. */
+  warnings?(): string[];
+  close?(): void;
+}
+
+/** Made when the broker takes a sandbox on: at each start, and when the broker itself was restarted. */
+export type BrokerFeature = (link: Link) => FeatureLink | Promise<FeatureLink>;
+
+export const BROKER_FEATURES: BrokerFeature[] = [];

@@ -1,0 +1,187 @@
+import { EventEmitter, once } from 'node:events';
+import type { Duplex } from 'node:stream';
+import { backendOf } from '../backends/index.ts';
+import { Peer, type Services, Streamed } from '../channel/calls.ts';
+import { lostChannel, noAnswer } from '../channel/frames.ts';
+import { GitSync } from '../git/sync/git-sync.ts';
+import { instanceOf, type SandboxRecord } from '../records/record.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { BROKER_FEATURES, type FeatureLink } from './features.ts';
+import { recall, remember } from './memory.ts';
+import { watchPointer } from './pointer-watch.ts';
+import { openTransport, type Transport } from './transport.ts';
+import { WorkCounter } from './work-counter.ts';
+import { WorkerSession } from './worker-session.ts';
+
+const CONNECT_TIMEOUT_MS = 20_000;
+const MAX_CHECK_PAUSE_MS = 10_000;
+
+export function notRunning({ branch }: { branch: string }): SandboxError {
+  return new SandboxError(
+    'SANDBOX_NOT_RUNNING',
+    `The sandbox of ${branch} is not running.`,
+    'Start it with `ai sandbox start`.',
+  );
+}
+
+/** The broker's side of one running sandbox. */
+export class Link {
+  /** The worker. A call waits for a channel that is being reopened. */
+  readonly channel: Peer = Peer.over(async () => (await this.#connected()).request());
+  features: FeatureLink[] = [];
+  /** Present once the sandbox's git directory is made. */
+  work: { git: GitSync; counter: WorkCounter; pointer: { close(): void } } | undefined;
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  #transport: Transport | undefined;
+  #session: WorkerSession | undefined;
+  #ready = false;
+  #listening: Promise<unknown> = Promise.resolve();
+  #checks = 0;
+  #checkTimer: NodeJS.Timeout | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(
+    public record: SandboxRecord,
+    private readonly onClosed: () => void,
+  ) {}
+
+  /** The environment of the last client that used the sandbox. After a reboot, the broker's own bare one. */
+  get hostEnv(): NodeJS.ProcessEnv {
+    return this.recall<NodeJS.ProcessEnv>('env') ?? process.env;
+  }
+
+  get connected(): boolean {
+    return this.#ready;
+  }
+
+  get git(): GitSync {
+    if (!this.work) throw notRunning(this.record);
+    return this.work.git;
+  }
+
+  /** Holds a JSON value in memory only, until the sandbox is removed or no sandbox runs. It outlives a killed broker. */
+  remember(key: string, value: unknown): void {
+    remember(this.record.name, key, value);
+  }
+
+  recall<T>(key: string): T | undefined {
+    return recall(this.record.name, key) as T | undefined;
+  }
+
+  async open(): Promise<void> {
+    this.features = await Promise.all(BROKER_FEATURES.map((feature) => feature(this)));
+    this.#transport = await openTransport(this.record, (stream) => this.#accept(stream));
+  }
+
+  async meetClient(env: NodeJS.ProcessEnv): Promise<void> {
+    this.remember('env', env);
+    await Promise.all(this.features.map((feature) => feature.onClient?.(env)));
+  }
+
+  /** Waits for the worker of a sandbox that has been started. Throws SANDBOX_NOT_RUNNING if it has ended. */
+  async reach(): Promise<void> {
+    if (!this.#session) this.#transport?.dial();
+    await this.#connected();
+    await this.#listening;
+  }
+
+  /** Starts syncing. The record is that of a sandbox which is now whole. */
+  begin(record: SandboxRecord): void {
+    if (this.work || this.#closing) return;
+    this.record = record;
+    const counter = new WorkCounter(record);
+    this.work = {
+      counter,
+      git: new GitSync(record, this.channel, () => counter.invalidate()),
+      pointer: watchPointer(this),
+    };
+    if (this.#ready) this.work.git.soon();
+    else this.#checkLater();
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      clearTimeout(this.#checkTimer);
+      this.#ready = false;
+      this.#events.emit('change');
+      this.#transport?.close();
+      this.#session?.close();
+      for (const part of [...this.features, this.work?.counter, this.work?.pointer]) part?.close?.();
+      await this.work?.git.close();
+      this.onClosed();
+    })();
+    return this.#closing;
+  }
+
+  /** Tells the worker to listen for the features again, after one has changed its `listeners`. */
+  listen(): Promise<unknown> {
+    const addresses = this.features.flatMap(({ listeners }) => Object.keys(listeners ?? {}));
+    this.#listening = this.channel.call('listen', { addresses }, { timeoutMs: CONNECT_TIMEOUT_MS });
+    this.#listening.catch(() => {});
+    return this.#listening;
+  }
+
+  async #connected(): Promise<WorkerSession> {
+    if (!this.#ready && !this.#closing) {
+      this.#checkLater();
+      await once(this.#events, 'change', { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) }).catch(() => {
+        throw noAnswer(CONNECT_TIMEOUT_MS);
+      });
+    }
+    if (this.#closing) throw notRunning(this.record);
+    if (!this.#session) throw lostChannel();
+    return this.#session;
+  }
+
+  #insideServices(): Services {
+    const connection = ({ address }: { address: string }): Streamed => {
+      const listener = this.features.find(({ listeners }) => Object.hasOwn(listeners ?? {}, address))?.listeners?.[
+        address
+      ];
+      if (!listener) throw lostChannel();
+      return new Streamed(listener);
+    };
+    const own: Services = { connection, 'git.changed': () => this.work?.git.soon() };
+    return Object.assign({}, ...this.features.map(({ insideServices }) => insideServices), own);
+  }
+
+  #accept(stream: Duplex): void {
+    if (this.#session || this.#closing) {
+      stream.on('error', () => {}).destroy();
+      return;
+    }
+    this.#session = new WorkerSession(stream, () => this.#insideServices(), {
+      ready: () => {
+        this.#ready = true;
+        this.#checks = 0;
+        void this.listen();
+        this.#events.emit('change');
+        this.work?.git.soon();
+      },
+      closed: () => {
+        this.#ready = false;
+        this.#session = undefined;
+        this.#checkLater();
+      },
+    });
+  }
+
+  /** While there is no channel, asks the engine now and then whether the sandbox still runs. */
+  #checkLater(): void {
+    if (this.#checkTimer || this.#closing) return;
+    const check = async (): Promise<void> => {
+      const { engine } = this.record;
+      const [state] = this.#ready
+        ? []
+        : await backendOf(engine)
+            .states(engine, [instanceOf(this.record)])
+            .catch(() => []);
+      this.#checkTimer = undefined;
+      if (this.#ready || this.#closing) return;
+      if (state !== 'running') return this.close();
+      if (!this.#session) this.#transport?.dial();
+      this.#checkLater();
+    };
+    this.#checkTimer = setTimeout(check, Math.min(200 * 2 ** this.#checks++, MAX_CHECK_PAUSE_MS));
+  }
+}

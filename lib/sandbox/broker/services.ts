@@ -1,0 +1,104 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Services, Streamed, serviceNamed, splice } from '../channel/calls.ts';
+import type { Counts } from '../git/counts.ts';
+import type { Side } from '../git/sync/direction.ts';
+import type { SyncStatus } from '../git/sync/status.ts';
+import { readRecord } from '../records/store.ts';
+import type { Link } from './link.ts';
+import { closeLink, existingLink, openLink } from './links.ts';
+import { ensureKeeper, forget } from './memory.ts';
+
+/** How long `ls` waits for counts that are out of date. */
+const COUNT_PATIENCE_MS = 3000;
+
+interface ForSandbox {
+  name: string;
+  env: NodeJS.ProcessEnv;
+}
+
+type Routed = ForSandbox & { service: string; params: unknown };
+
+export interface LiveStatus {
+  sync: SyncStatus;
+  counts?: Counts;
+  warnings: string[];
+}
+
+async function reach({ name, env }: ForSandbox): Promise<Link> {
+  const link = await openLink(name, { running: true });
+  await Promise.all([link.meetClient(env), link.reach()]);
+  return link;
+}
+
+async function liveStatus(name: string, patience: Promise<undefined>): Promise<LiveStatus | undefined> {
+  const link = await existingLink(name);
+  if (!link?.connected || !link.work) return undefined;
+  const counts = await Promise.race([link.work.counter.read(), patience]);
+  return { sync: link.git.status, counts, warnings: link.features.flatMap((feature) => feature.warnings?.() ?? []) };
+}
+
+/** What clients on the host can ask. Each is safe to repeat. */
+export const services: Services = {
+  /** Gets ready for a sandbox that is about to start. */
+  async expect({ name, env }: ForSandbox): Promise<void> {
+    await closeLink(name);
+    const link = await openLink(name, { running: false });
+    // If the client is killed before it launches anything, this finds that out and lets go.
+    setTimeout(() => link.reach().catch(() => {}), 60_000).unref();
+    await link.meetClient(env);
+  },
+
+  /** Waits for the worker of a sandbox that has been launched. */
+  async reach(params: ForSandbox & { running?: boolean }): Promise<void> {
+    await openLink(params.name, { running: params.running ?? false });
+    await reach(params);
+  },
+
+  /** Starts syncing a sandbox whose record now says that it runs. */
+  async begin({ name }: ForSandbox): Promise<void> {
+    const link = await openLink(name, { running: true });
+    link.begin(readRecord(name) ?? link.record);
+    setTimeout(ensureKeeper, 100);
+  },
+
+  async release({ name, removed }: ForSandbox & { removed?: boolean }): Promise<void> {
+    await closeLink(name);
+    if (removed) forget(name);
+  },
+
+  async sync({ keep, ...sandbox }: ForSandbox & { keep?: Side }): Promise<SyncStatus> {
+    return (await reach(sandbox)).git.sync(keep);
+  },
+
+  /** Waits for a sync that the sandbox has asked for, if any. */
+  async settle({ name }: ForSandbox): Promise<void> {
+    const git = (await existingLink(name))?.work?.git;
+    git?.soon();
+    await git?.settled();
+  },
+
+  async worker({ service, params, ...sandbox }: Routed): Promise<Streamed> {
+    const link = await reach(sandbox);
+    if (service === 'exec') await link.work?.git.hostChangesSettled();
+    const { result, stream } = await link.channel.open(service, params, { timeoutMs: 60_000 });
+    return new Streamed(
+      (client) =>
+        splice(
+          client.once('end', () => stream.destroy()),
+          stream,
+        ),
+      result,
+    );
+  },
+
+  async feature({ service, params, ...sandbox }: Routed): Promise<unknown> {
+    const { features } = await reach(sandbox);
+    return serviceNamed(Object.assign({}, ...features.map((feature) => feature.services)), service)(params);
+  },
+
+  /** Gives `null` for a sandbox that has no channel. */
+  status({ names }: { names: string[] }): Promise<(LiveStatus | undefined)[]> {
+    const patience = sleep(COUNT_PATIENCE_MS, undefined, { ref: false });
+    return Promise.all(names.map((name) => liveStatus(name, patience)));
+  },
+};

@@ -1,0 +1,29 @@
+import { createServer } from 'node:net';
+import { basename, join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import { backendOf } from '../backends/index.ts';
+import { listenUnix } from '../channel/unix-socket.ts';
+import { foldersOf, instanceOf, type SandboxRecord } from '../records/record.ts';
+import { INSIDE } from '../shared/layout.ts';
+
+/** How byte streams to a sandbox's worker come about. */
+export interface Transport {
+  /** Asks for a connection, where the worker does not dial by itself. */
+  dial(): void;
+  close(): void;
+}
+
+export async function openTransport(record: SandboxRecord, onConnection: (stream: Duplex) => void): Promise<Transport> {
+  const { engine } = record;
+  if (engine.channel === 'exec') {
+    const dial = (): void => {
+      const stream = backendOf(engine).dial?.(engine, instanceOf(record), ['node', INSIDE.worker, 'relay']);
+      if (stream) onConnection(stream);
+    };
+    return { dial, close: () => {} };
+  }
+  const server = createServer(onConnection);
+  server.maxConnections = 2;
+  await listenUnix(server, join(foldersOf(record).control, basename(INSIDE.channelSocket)));
+  return { dial: () => {}, close: () => server.close() };
+}

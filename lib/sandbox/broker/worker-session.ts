@@ -1,0 +1,73 @@
+import { type ClientHttp2Session, connect } from 'node:http2';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { type Services, serve } from '../channel/calls.ts';
+import { lostChannel } from '../channel/frames.ts';
+import { ACCEPT_PATH, CALL_PATH, SESSION_OPTIONS, SESSION_WINDOW_BYTES } from '../channel/settings.ts';
+
+const OFFERED_STREAMS = 8;
+/** With the size of a request, this bounds what one sandbox can make the broker hold. More calls wait inside. */
+const MAX_CALLS = 256;
+const MAX_REQUEST_BYTES = 128 * 1024;
+
+/** One connection to a worker, which the agent may have replaced with anything. */
+export class WorkerSession {
+  readonly #session: ClientHttp2Session;
+  #offered = 0;
+  #serving = 0;
+
+  constructor(
+    private readonly connection: Duplex,
+    private readonly services: () => Services,
+    events: { ready(): void; closed(): void },
+  ) {
+    connection.on('error', () => {}).on('end', () => this.close());
+    this.#session = connect('http://sandbox', { ...SESSION_OPTIONS, createConnection: () => connection as Socket });
+    this.#session.on('error', () => {}).on('goaway', () => this.close());
+    this.#session.once('close', () => {
+      connection.destroy();
+      events.closed();
+    });
+    this.#session.once('remoteSettings', () => {
+      this.#session.setLocalWindowSize(SESSION_WINDOW_BYTES);
+      this.#offer();
+      events.ready();
+    });
+  }
+
+  get #open(): boolean {
+    return !this.#session.closed && !this.#session.destroyed;
+  }
+
+  request(path: string = CALL_PATH): Duplex {
+    if (!this.#open) throw lostChannel();
+    return this.#session.request({ ':method': 'POST', ':path': path }).on('error', () => {});
+  }
+
+  close(): void {
+    // First the connection, so that the worker sees the broker go, and not each client.
+    this.connection.destroy();
+    this.#session.destroy();
+  }
+
+  #offer(): void {
+    while (this.#open && this.#offered < OFFERED_STREAMS && this.#offered + this.#serving < MAX_CALLS) {
+      const stream = this.request(ACCEPT_PATH);
+      let taken = false;
+      this.#offered++;
+      stream.once('response', () => {
+        taken = true;
+        this.#offered--;
+        this.#serving++;
+        void serve(stream, this.services(), MAX_REQUEST_BYTES);
+        this.#offer();
+      });
+      stream.once('close', () => {
+        // A real worker never refuses an offer, and offering again would spin.
+        if (!taken) return this.close();
+        this.#serving--;
+        this.#offer();
+      });
+    }
+  }
+}

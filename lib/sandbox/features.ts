@@ -1,0 +1,41 @@
+import type { Engine, Mount } from './backends/types.ts';
+import type { Config } from './config/types.ts';
+import type { GitConfigEntry } from './gitconfig/host-config.ts';
+import type { ImageStep } from './image/recipe.ts';
+import type { Check } from './lifecycle/verify.ts';
+import type { Operation } from './progress.ts';
+import type { SandboxRecord } from './records/record.ts';
+
+export interface Contribution {
+  mounts?: Mount[];
+  /** Never a secret. */
+  env?: Record<string, string>;
+  gitConfig?: GitConfigEntry[];
+  /** Files for the read-only control folder, by relative path. Those that start with `#!` can be run. */
+  files?: Record<string, string>;
+  /** Gives the sandbox a route to the outside. */
+  network?: boolean;
+}
+
+export interface FeatureContext extends Operation {
+  /** What host git uses in this repository. */
+  hostGitConfig: GitConfigEntry[];
+  /** Set by `rebuild --refresh`. */
+  refresh?: boolean;
+}
+
+/** What one feature does, in the calling process, for each start of a sandbox. */
+export interface Feature {
+  /** Before any side effect: refuses what cannot work, and gives layers for the image. */
+  plan?(
+    config: Config,
+    engine: Engine,
+    context: FeatureContext,
+  ): ImageStep[] | undefined | Promise<ImageStep[] | undefined>;
+  /** Before the sandbox is launched. At create, the worktree may not have its files yet. */
+  prepare?(record: SandboxRecord, context: FeatureContext): Contribution | Promise<Contribution>;
+  /** Once commands can run in it. A throw fails the start, and the checks are shown in the summary. */
+  started?(record: SandboxRecord, context: FeatureContext): Promise<Check[] | undefined>;
+}
+
+export const FEATURES: Feature[] = [];

@@ -1,0 +1,70 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { Contribution } from '../features.ts';
+import { formatGitConfig } from '../gitconfig/format.ts';
+import type { GitConfigEntry } from '../gitconfig/host-config.ts';
+import { sandboxGitFiles } from '../gitconfig/sanitize.ts';
+import { packageFile, readTemplate } from '../package-files.ts';
+import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { writeAtomic } from '../shared/atomic-write.ts';
+import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
+import { makePrivateFolder } from '../state/home.ts';
+import { readCached, writeStored } from '../state/store.ts';
+
+/** The user that the sandbox's processes are. In a rootless Docker, that is root. */
+export function hostUser(): { uid: number; gid: number } {
+  return { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
+}
+
+/** Gives the host user a name and a home inside, which ssh, npm and git all look up. */
+function accounts(): Record<'passwd' | 'group', string> {
+  const { uid, gid } = hostUser();
+  return {
+    passwd: `${SANDBOX_USER}:x:${uid}:${gid}::${INSIDE.home}:/bin/sh\nroot:x:0:0::${INSIDE.home}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
+    group: `${SANDBOX_USER}:x:${gid}:\nroot:x:0:\ntty:x:5:\nnogroup:x:65534:\n`,
+  };
+}
+
+/** Writes what the sandbox reads and cannot change. Files that an earlier start wrote, and this one does not, go. */
+export function writeControlFiles(record: SandboxRecord, hostGitConfig: GitConfigEntry[], added: Contribution[]): void {
+  const { control } = foldersOf(record);
+  const git = sandboxGitFiles(hostGitConfig, process.env);
+  // Some engines show mounted files as another user's.
+  const ownership = { key: 'safe.directory', value: '*' };
+  const templates = readdirSync(packageFile('templates/control')).map((name) => [
+    name,
+    readTemplate(`control/${name}`),
+  ]);
+  const files: Record<string, string | Buffer> = {
+    ...Object.fromEntries(templates),
+    ...accounts(),
+    ...git.files,
+    gitconfig: formatGitConfig([...git.entries, ownership, ...added.flatMap(({ gitConfig }) => gitConfig ?? [])]),
+    gitfile: `gitdir: ${INSIDE.git}\n`,
+    [basename(INSIDE.worker)]: readFileSync(packageFile('dist/worker.cjs')),
+    ...Object.assign({}, ...added.map((contribution) => contribution.files)),
+  };
+  const list = sandboxFolder(record.name, 'control.json');
+  for (const name of readCached<{ names: string[] }>(list)?.names ?? []) {
+    if (!(name in files)) rmSync(join(control, name), { force: true });
+  }
+  writeStored(list, { names: Object.keys(files) });
+  for (const [name, content] of Object.entries(files)) {
+    const path = join(control, name);
+    if (name.includes('/')) mkdirSync(dirname(path), { recursive: true });
+    writeAtomic(path, content, { mode: typeof content === 'string' && content.startsWith('#!') ? 0o755 : 0o644 });
+  }
+}
+
+/** Makes the folders that are mounted. A home is only written here when it is new, since the sandbox owns it after. */
+export function makeFolders(record: SandboxRecord): void {
+  const { home, workspace: _workspace, ...others } = foldersOf(record);
+  for (const folder of Object.values(others)) makePrivateFolder(folder);
+  if (existsSync(home)) return;
+  // Git reads ~/.gitconfig after this one, and writes there, so `git config --global` works inside.
+  writeAtomic(
+    join(makePrivateFolder(join(home, '.config/git')), 'config'),
+    `[include]\n\tpath = ${INSIDE.control}/gitconfig\n`,
+  );
+  writeAtomic(join(home, '.gitconfig'), '');
+}

@@ -1,0 +1,117 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import type { ConfigInput } from '../config/types.ts';
+import type { FeatureContext } from '../features.ts';
+import { populate } from '../git/populate.ts';
+import { isBranchName } from '../git/ref-name.ts';
+import { findStartingPoint } from '../git/starting-point.ts';
+import { pointerInode, repairPointer } from '../git/worktree.ts';
+import { readHostGitConfig } from '../gitconfig/host-config.ts';
+import type { Operation } from '../progress.ts';
+import { recordOfBranch, resolveTarget, type Target } from '../records/find.ts';
+import { locate, mainCheckout, type Place } from '../records/locate.ts';
+import { sandboxName, slug } from '../records/names.ts';
+import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { saveRecord } from '../records/store.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { withLock } from '../state/lock.ts';
+import { makeFolders } from './control-files.ts';
+import { allSettled, launch, markRunning } from './launch.ts';
+import { sandboxLock } from './locked.ts';
+import { configOf, imageFor, preflight } from './preflight.ts';
+import { linkTasks } from './tasks-share.ts';
+import { type Check, checkWorkspace, verify } from './verify.ts';
+
+export interface CreateOptions extends Operation {
+  /** Any folder in the repository. */
+  repo: string;
+  /** A branch, or a task id. */
+  branch: string;
+  /** Where a new branch starts. Defaults to HEAD. */
+  base?: string;
+  profile?: string;
+  /** Settings that win over the files, at this start and each later one. */
+  config?: ConfigInput;
+}
+
+export interface Created {
+  record: SandboxRecord;
+  checks: Check[];
+  reused: boolean;
+}
+
+async function createNew(place: Place, { branch, taskId }: Target, options: CreateOptions): Promise<Created> {
+  const { repo } = place;
+  const { signal, onProgress } = options;
+  const settings = { profile: options.profile, overrides: options.config };
+
+  const reading = readHostGitConfig(repo.commonDir);
+  const [start, hostGitConfig, config] = await allSettled([
+    findStartingPoint(place, branch, options.base, reading),
+    reading,
+    configOf(repo, settings),
+  ]);
+  const context: FeatureContext = { signal, onProgress, hostGitConfig };
+  const setup = await preflight(repo, config, context);
+  const image = await imageFor(setup, context);
+  signal?.throwIfAborted();
+
+  const name = sandboxName(repo.commonDir, branch);
+  const id = randomBytes(4).toString('hex');
+  const record: SandboxRecord = {
+    ...{ name, id, branch, taskId, repo, worktree: foldersOf({ name, repo }).workspace, state: 'creating' },
+    ...{
+      createdAt: new Date().toISOString(),
+      start: { commit: start.commit, newBranch: start.newBranch },
+      base: start.base,
+    },
+    ...{ submodules: [], copiedUnits: setup.copiedUnits, keptPrefix: `refs/sandbox/${slug(branch, 28)}-${id}/` },
+    ...{ engine: setup.engine, image, config, options: settings },
+  };
+  try {
+    onProgress?.({ type: 'step', message: `Starting ${branch} on ${setup.engine.backend}` });
+    saveRecord(record);
+    makeFolders(record);
+    repairPointer(record);
+    record.pointerInode = pointerInode(record);
+    [, record.submodules] = await allSettled([
+      launch(record, context),
+      populate(record, start, hostGitConfig, context),
+    ]);
+    linkTasks(record);
+    const checks = await allSettled([checkWorkspace(record, context), verify(record, setup.runtimes, context)]);
+    signal?.throwIfAborted();
+    return { record: await markRunning(record), checks: checks.flat(), reused: false };
+  } catch (error) {
+    const { rollBack } = await import('./roll-back.ts');
+    // What cannot be undone now stays on record, for the next `create`, `rm` or `prune`.
+    await rollBack(record).catch(() => {});
+    signal?.throwIfAborted();
+    throw error;
+  }
+}
+
+/** Gives a branch its sandbox, or starts the one that it has. */
+export async function create(options: CreateOptions): Promise<Created> {
+  const found = await locate(options.repo);
+  const place = { ...found, repo: await mainCheckout(found) };
+  const target = await resolveTarget(place, options.branch);
+  if (!isBranchName(target.branch)) {
+    const hint = 'Use a name such as `feature-x` or `fix/login`: no spaces, no `~^:?*[\\` or `..`, and no leading `-`.';
+    throw new SandboxError(
+      'INVALID_BRANCH',
+      `${JSON.stringify(target.branch.slice(0, 300))} is not a valid branch name.`,
+      hint,
+    );
+  }
+  const name = sandboxName(place.repo.commonDir, target.branch);
+  const locked = async (): Promise<Created> => {
+    if (existsSync(sandboxFolder(name))) {
+      const { reuse } = await import('./reuse.ts');
+      const reused = await reuse(name, recordOfBranch(place, target.branch), target, options);
+      if (reused) return reused;
+    }
+    return createNew(place, target, options);
+  };
+  return withLock(sandboxLock(name), locked, options);
+}

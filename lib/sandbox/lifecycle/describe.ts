@@ -1,0 +1,55 @@
+import type { BackendName } from '../backends/types.ts';
+import type { Counts } from '../git/counts.ts';
+import type { SyncStatus } from '../git/sync/status.ts';
+import { foldersOf, type SandboxRecord } from '../records/record.ts';
+
+export type SandboxState = 'running' | 'stopped' | 'creating' | 'removing' | 'interrupted' | 'engine-down';
+
+export interface SandboxInfo {
+  branch: string;
+  taskId?: string;
+  state: SandboxState;
+  backend: BackendName;
+  /** The main checkout, or a bare repository's own folder. */
+  repository: string;
+  worktree: string;
+  /** The host's folders for /share/common and /share/branch. */
+  share: { common: string; branch: string };
+  createdAt: string;
+  sync: SyncStatus['state'];
+  /** Commits ahead of the base, and uncommitted files. `null` where they were not counted. */
+  ahead: number | null;
+  changed: number | null;
+  nestedRepositories: string[];
+  /** What needs the user, each with its next step. */
+  warnings: string[];
+}
+
+export interface Observed {
+  state: SandboxState;
+  sync?: SyncStatus;
+  counts?: Counts;
+  warnings?: string[];
+}
+
+export function describe(record: SandboxRecord, { state, sync, counts, warnings = [] }: Observed): SandboxInfo {
+  const { branch, taskId, repo, worktree, createdAt } = record;
+  const folders = foldersOf(record);
+  const nested = counts?.nestedRepositories ?? [];
+  return {
+    ...{ branch, taskId, state, backend: record.engine.backend, repository: repo.root ?? repo.commonDir, worktree },
+    ...{
+      share: { common: folders.shareCommon, branch: folders.shareBranch },
+      createdAt,
+      sync: sync?.state ?? 'synced',
+    },
+    ...{ ahead: counts?.ahead ?? null, changed: counts?.changed ?? null, nestedRepositories: nested },
+    warnings: [
+      ...(sync?.message ? [`${sync.message} ${sync.hint}`] : []),
+      ...nested.map(
+        (path) => `${path} is a nested repository with the sandbox's settings. Do not run git in it on the host.`,
+      ),
+      ...warnings,
+    ],
+  };
+}

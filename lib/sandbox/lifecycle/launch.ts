@@ -1,0 +1,69 @@
+import { backendOf } from '../backends/index.ts';
+import { broker, callIfRunning } from '../broker/client.ts';
+import { type Contribution, FEATURES, type FeatureContext } from '../features.ts';
+import { mountStores } from '../git/stores.ts';
+import { instanceOf, type SandboxRecord } from '../records/record.ts';
+import { saveRecord } from '../records/store.ts';
+import { codeOf, SandboxError } from '../shared/errors.ts';
+import { INSIDE } from '../shared/layout.ts';
+import { writeControlFiles } from './control-files.ts';
+import { prepareMountPoints } from './mount-points.ts';
+import { planOf } from './plan.ts';
+import { tasksFolder } from './tasks-share.ts';
+
+/** Waits for every one of them, so that nothing is still at work when the first failure is rolled back. */
+export async function allSettled<T extends readonly unknown[] | []>(
+  tasks: T,
+): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
+  await Promise.allSettled(tasks);
+  return Promise.all(tasks);
+}
+
+export function tellBroker<T>(service: string, { name }: SandboxRecord, params: object = {}): Promise<T> {
+  return broker.call<T>(service, { name, env: process.env, ...params });
+}
+
+/** Starts the sandbox's instance, and waits until its worker answers. */
+export async function launch(record: SandboxRecord, context: FeatureContext): Promise<void> {
+  const { engine } = record;
+  const backend = backendOf(engine);
+  const tasks = tasksFolder(record);
+  const added: Contribution[] = [
+    {
+      mounts: [
+        ...mountStores(record),
+        ...(tasks ? [{ source: tasks, target: INSIDE.shareTasks, readOnly: false, ours: false }] : []),
+      ],
+    },
+    ...(await allSettled(FEATURES.map(async (feature) => (await feature.prepare?.(record, context)) ?? {}))),
+  ];
+  writeControlFiles(record, context.hostGitConfig, added);
+  const plan = planOf(record, added);
+  prepareMountPoints(plan.mounts);
+  // Not interrupted: an engine whose client is killed may make the container after the rollback has looked for it.
+  await allSettled([backend.start(engine, plan, { onProgress: context.onProgress }), tellBroker('expect', record)]);
+  try {
+    await tellBroker('reach', record);
+  } catch (error) {
+    if (!['SANDBOX_NOT_RUNNING', 'NO_ANSWER'].includes(codeOf(error) ?? '')) throw error;
+    const words = (await backend.lastWords(engine, instanceOf(record))).trim();
+    const hint =
+      'The sandbox needs `sh`, git and Node 18 or newer, and enough memory. `ai sandbox doctor` checks the machine.';
+    throw new SandboxError('START_FAILED', `The sandbox did not start.${words && `\n${words}`}`, hint);
+  }
+}
+
+/** Records that the sandbox is whole and running, and has the broker sync it. */
+export async function markRunning(record: SandboxRecord): Promise<SandboxRecord> {
+  const running = saveRecord({ ...record, state: 'running', changesAtStop: undefined, renamedFrom: undefined });
+  await tellBroker('begin', running);
+  return running;
+}
+
+/** Ends the sandbox's processes at once. With `remove`, the engine forgets the instance too. */
+export async function halt(record: SandboxRecord, how: 'stop' | 'remove'): Promise<void> {
+  await allSettled([
+    callIfRunning('release', { name: record.name }),
+    backendOf(record.engine)[how](record.engine, instanceOf(record)),
+  ]);
+}

@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { backendOf } from '../backends/index.ts';
+import type { InstanceState } from '../backends/types.ts';
+import { countWork } from '../git/counts.ts';
+import { readSyncRecord } from '../git/sync/status.ts';
+import { instanceOf, type SandboxRecord } from '../records/record.ts';
+import { type SandboxError, toSandboxError } from '../shared/errors.ts';
+import { shellQuote } from '../shared/text.ts';
+import { tryLock } from '../state/lock.ts';
+import type { Observed } from './describe.ts';
+import { sandboxLock } from './locked.ts';
+
+/** One question for each engine. */
+async function engineStates(records: SandboxRecord[]): Promise<Map<SandboxRecord, InstanceState | SandboxError>> {
+  const keyOf = ({ engine }: SandboxRecord): string => JSON.stringify([engine.binary, engine.env]);
+  const groups = [...new Set(records.map(keyOf))].map(async (key) => {
+    const group = records.filter((record) => keyOf(record) === key);
+    const { engine } = group[0] as SandboxRecord;
+    const states = await backendOf(engine).states(engine, group.map(instanceOf)).catch(toSandboxError);
+    return group.map((record, at) => [record, Array.isArray(states) ? (states[at] as InstanceState) : states] as const);
+  });
+  return new Map((await Promise.all(groups)).flat());
+}
+
+function inTransition(record: SandboxRecord, state: 'creating' | 'removing'): Observed {
+  const release = tryLock(sandboxLock(record.name));
+  if (!release) return { state };
+  release();
+  const command = `ai sandbox ${state === 'creating' ? 'create' : 'rm'} ${shellQuote(record.branch)}`;
+  return { state: 'interrupted', warnings: [`A command was interrupted. Run \`${command}\` again.`] };
+}
+
+/** Looks at sandboxes that the broker has no channel to. */
+export function observe(records: SandboxRecord[]): Promise<Observed[]> {
+  const asking = engineStates(records);
+  return Promise.all(
+    records.map(async (record): Promise<Observed> => {
+      if (record.state === 'creating' || record.state === 'removing') return inTransition(record, record.state);
+      const [counts, states] = await Promise.all([countWork(record).catch(() => undefined), asking]);
+      const found = states.get(record);
+      const warnings = existsSync(record.repo.commonDir) ? [] : ['Its repository has been moved or deleted.'];
+      if (typeof found === 'object') warnings.push(`${found.message} ${found.hint}`);
+      const state = typeof found === 'object' ? 'engine-down' : found === 'running' ? 'running' : 'stopped';
+      return { state, counts, warnings, sync: readSyncRecord(record).status };
+    }),
+  );
+}

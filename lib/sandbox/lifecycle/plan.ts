@@ -1,0 +1,66 @@
+import { join } from 'node:path';
+import { resolveLimits } from '../backends/limits.ts';
+import type { Mount, Plan } from '../backends/types.ts';
+import type { Contribution } from '../features.ts';
+import { shortHash, slug } from '../records/names.ts';
+import { foldersOf, instanceOf, type SandboxRecord } from '../records/record.ts';
+import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
+import { statePath } from '../state/home.ts';
+import { hostUser } from './control-files.ts';
+
+/** Marks what one state folder made, so that `prune` touches nobody else's. */
+export function ownerLabel(): [name: string, value: string] {
+  return ['agent-infra.owner', shortHash(statePath())];
+}
+
+/** Everything that is fixed when the sandbox starts. */
+export function planOf(record: SandboxRecord, added: Contribution[]): Plan {
+  const { engine, config, branch } = record;
+  const folders = foldersOf(record);
+  const writable = (source: string, target: string): Mount => ({ source, target, readOnly: false, ours: true });
+  const control = (name: string, target: string): Mount => ({
+    ...writable(join(folders.control, name), target),
+    readOnly: true,
+  });
+  return {
+    ...instanceOf(record),
+    image: record.image,
+    hostname: `sandbox-${slug(branch, 40)}`,
+    mounts: [
+      writable(folders.workspace, INSIDE.workspace),
+      control('gitfile', `${INSIDE.workspace}/.git`),
+      writable(folders.git, INSIDE.git),
+      writable(folders.home, INSIDE.home),
+      writable(folders.shareCommon, INSIDE.shareCommon),
+      writable(folders.shareBranch, INSIDE.shareBranch),
+      control('', INSIDE.control),
+      control('passwd', '/etc/passwd'),
+      control('group', '/etc/group'),
+      ...added.flatMap(({ mounts }) => mounts ?? []),
+    ],
+    limits: resolveLimits(engine, config.limits),
+    shmBytes: 1024 ** 3,
+    network: added.some(({ network }) => network),
+    env: {
+      HOME: INSIDE.home,
+      USER: SANDBOX_USER,
+      LANG: 'C.UTF-8',
+      AGENT_INFRA_BRANCH: branch,
+      ...Object.assign({}, ...added.map(({ env }) => env)),
+    },
+    labels: Object.fromEntries([ownerLabel(), ['agent-infra.sandbox', record.name]]),
+    user: hostUser(),
+    relabel: config.selinux.relabel,
+    // A worker that is killed comes back. One that cannot start ends the sandbox, which reports why.
+    command: [
+      'sh',
+      '-c',
+      'while node "$@"; [ $? -gt 128 ]; do sleep 0.2; done',
+      'sh',
+      '--max-semi-space-size=2',
+      INSIDE.worker,
+      'serve',
+      engine.channel,
+    ],
+  };
+}

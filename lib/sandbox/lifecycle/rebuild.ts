@@ -1,0 +1,26 @@
+import type { ConfigInput } from '../config/types.ts';
+import type { Operation } from '../progress.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { withSandbox } from './locked.ts';
+import { configOf, withOptions } from './preflight.ts';
+import { getReady, requireWhole, type Started, startStopped } from './start.ts';
+import { stopLocked } from './stop.ts';
+
+export interface RebuildOptions extends Operation {
+  /** Pulls the base image again, and installs today's versions of everything on it. */
+  refresh?: boolean;
+  profile?: string;
+  config?: ConfigInput;
+}
+
+/** Replaces a sandbox's container, and keeps its worktree and home. A build that fails leaves it running. */
+export function rebuildSandbox(sandbox: SandboxRecord, options: RebuildOptions = {}): Promise<Started> {
+  return withSandbox(sandbox, options, async (found) => {
+    requireWhole(found);
+    const asked = withOptions(found, options);
+    const { backend } = await configOf(found.repo, asked);
+    const anyEngine = backend !== 'auto' && backend !== found.engine.backend;
+    const ready = await getReady({ ...found, options: asked }, { ...options, anyEngine });
+    return startStopped({ ...(await stopLocked(found, 'remove')), options: asked }, options, ready);
+  });
+}

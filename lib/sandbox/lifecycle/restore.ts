@@ -1,0 +1,65 @@
+import { existsSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { checkoutOf } from '../git/branch.ts';
+import type { Operation } from '../progress.ts';
+import { resolveTarget } from '../records/find.ts';
+import type { Place } from '../records/locate.ts';
+import { sandboxName } from '../records/names.ts';
+import { branchRef, foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { saveRecordIn } from '../records/store.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { Git } from '../shared/git.ts';
+import { makePrivateFolder, statePath } from '../state/home.ts';
+import { withLock } from '../state/lock.ts';
+import { sandboxLock } from './locked.ts';
+import { type Started, startStopped } from './start.ts';
+import { listTrash } from './trash.ts';
+
+/** Its own branch, if that is as it was left. Otherwise the old files would look like a revert of what came since. */
+async function freeBranch({ repo, branch: own, removed }: SandboxRecord): Promise<string> {
+  const git = new Git(repo.commonDir);
+  for (let count = 0; ; count++) {
+    const branch = count === 0 ? own : `${own}-restored${count > 1 ? `-${count}` : ''}`;
+    const tip = await git.resolve(branchRef({ branch }));
+    const unchanged = !tip || (count === 0 && tip === removed?.tip && !(await checkoutOf({ repo, branch })));
+    if (unchanged && !existsSync(sandboxFolder(sandboxName(repo.commonDir, branch)))) return branch;
+  }
+}
+
+/** Brings back the latest removed sandbox of a branch or task, with all its files, and starts it. */
+export async function restoreSandbox(place: Place, typed: string, operation: Operation = {}): Promise<Started> {
+  const trash = listTrash(place.repo).filter(({ folder }) => existsSync(join(folder, 'git')));
+  const target = await resolveTarget(
+    place,
+    typed,
+    trash.map(({ record }) => record),
+  );
+  const found = trash.find(({ record }) => record.branch === target.branch);
+  if (!found) {
+    const others = [...new Set(trash.map(({ record }) => record.branch))];
+    const hint =
+      others.length > 0 ? `These can be restored: ${others.join(', ')}.` : 'A removed sandbox is kept for 14 days.';
+    throw new SandboxError('NOTHING_TO_RESTORE', `No removed sandbox of ${target.branch} is kept.`, hint);
+  }
+  const { repo, branch: before, renamedFrom = before } = found.record;
+  const branch = await freeBranch(found.record);
+  const name = sandboxName(repo.commonDir, branch);
+  const record: SandboxRecord = {
+    ...found.record,
+    ...{ name, branch, worktree: foldersOf({ name, repo }).workspace, state: 'stopped', changesAtStop: undefined },
+    renamedFrom: branch === renamedFrom ? undefined : renamedFrom,
+  };
+  if (branch !== before) {
+    operation.onProgress?.({
+      type: 'notice',
+      message: `${before} has moved or is in use, so the sandbox comes back as ${branch}.`,
+    });
+  }
+  const locked = (): Promise<Started> => {
+    saveRecordIn(found.folder, record);
+    makePrivateFolder(statePath('sandboxes'));
+    renameSync(found.folder, sandboxFolder(name));
+    return startStopped(record, operation);
+  };
+  return withLock(sandboxLock(name), locked, operation);
+}

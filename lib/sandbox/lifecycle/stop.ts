@@ -1,0 +1,47 @@
+import { workerOf } from '../broker/client.ts';
+import type { SyncStatus } from '../git/sync/status.ts';
+import type { Operation } from '../progress.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { saveRecord } from '../records/store.ts';
+import { halt, tellBroker } from './launch.ts';
+import { withSandbox } from './locked.ts';
+import { requireWhole } from './start.ts';
+
+/** How long a sandbox gets to hand over its work before it is stopped all the same. */
+const PATIENCE = { timeoutMs: 15_000 };
+
+export interface InsideWork {
+  sync: SyncStatus;
+  changes: string[];
+}
+
+/** Syncs a running sandbox, and asks git inside what is uncommitted. */
+export async function lookInside(record: SandboxRecord): Promise<InsideWork> {
+  const sync = await tellBroker<SyncStatus>('sync', record);
+  const changes = await workerOf(record).call('git.changes', {}, PATIENCE);
+  return {
+    sync,
+    changes: Array.isArray(changes) ? changes.slice(0, 1000).map((path) => String(path).slice(0, 500)) : [],
+  };
+}
+
+/** Ends the sandbox's processes, and then looks, so that nothing writes after the look. `earlier` serves if none ran. */
+export async function quiesce(record: SandboxRecord, earlier?: InsideWork): Promise<InsideWork> {
+  const anyRan = await workerOf(record).call('quiesce', {}, PATIENCE);
+  return anyRan || !earlier ? lookInside(record) : earlier;
+}
+
+/** Stops a sandbox, even one that does not answer: its files stay, and the next start syncs them. */
+export async function stopLocked(record: SandboxRecord, how: 'stop' | 'remove'): Promise<SandboxRecord> {
+  const work = record.state === 'running' ? await quiesce(record).catch(() => undefined) : undefined;
+  const changesAtStop = work && work.sync.state !== 'failed' ? work.changes : record.changesAtStop;
+  await halt(record, how);
+  return saveRecord({ ...record, state: 'stopped', changesAtStop });
+}
+
+export function stopSandbox(sandbox: SandboxRecord, operation: Operation = {}): Promise<SandboxRecord> {
+  return withSandbox(sandbox, operation, (record) => {
+    requireWhole(record);
+    return stopLocked(record, 'stop');
+  });
+}

@@ -1,0 +1,37 @@
+import { existsSync } from 'node:fs';
+import { changedPaths } from '../git/changes.ts';
+import { readSyncRecord } from '../git/sync/status.ts';
+import { isRegistered } from '../git/worktree.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { plural, shellQuote } from '../shared/text.ts';
+import type { InsideWork } from './stop.ts';
+
+const SHOWN_PATHS = 5;
+
+/** What the sandbox said when it was last stopped in good order. */
+export function workAtStop(record: SandboxRecord): InsideWork | undefined {
+  return record.changesAtStop && { sync: readSyncRecord(record).status, changes: record.changesAtStop };
+}
+
+/** Every uncommitted path. The host's own look does not depend on the sandbox's word. */
+export async function uncommitted(record: SandboxRecord, inside: InsideWork): Promise<string[]> {
+  const readable = isRegistered(record) && existsSync(record.worktree);
+  return [...new Set([...(readable ? await changedPaths(record) : []), ...inside.changes])].sort();
+}
+
+/** The error for a sandbox that holds work which is not on its branch. */
+export function unfinishedWork(
+  { branch }: SandboxRecord,
+  { sync }: InsideWork,
+  changes: string[],
+): SandboxError | undefined {
+  const force = `\`ai sandbox rm ${shellQuote(branch)} --force\` removes it anyway, and \`restore\` brings it back for 14 days.`;
+  if (sync.state !== 'synced' && sync.state !== 'branch-missing') {
+    return new SandboxError('UNSYNCED_WORK', `${branch} is not in sync. ${sync.message}`, `${sync.hint} Or ${force}`);
+  }
+  if (changes.length === 0) return undefined;
+  const more = changes.length > SHOWN_PATHS ? ` and ${changes.length - SHOWN_PATHS} more` : '';
+  const message = `${branch} has ${plural(changes.length, 'uncommitted file')}: ${changes.slice(0, SHOWN_PATHS).join(', ')}${more}.`;
+  return new SandboxError('UNCOMMITTED_WORK', message, `Commit the work first. Or ${force}`);
+}

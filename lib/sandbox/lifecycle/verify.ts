@@ -1,0 +1,73 @@
+import { lstatSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Runtime } from '../../runtimes/index.ts';
+import { type ExecResult, execInSandbox } from '../exec/collect.ts';
+import { FEATURES, type FeatureContext } from '../features.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { hostUser } from './control-files.ts';
+import { allSettled } from './launch.ts';
+
+/** Something that was found to work inside. */
+export interface Check {
+  name: string;
+  detail: string;
+}
+
+const CHECK_TIMEOUT_MS = 60_000;
+
+function failed(name: string, problem: string, hint: string): SandboxError {
+  return new SandboxError('CHECK_FAILED', `The check of ${name} failed in the sandbox: ${problem}`, hint);
+}
+
+function check(record: SandboxRecord, argv: string[], { signal }: FeatureContext): Promise<ExecResult> {
+  return execInSandbox(record, { argv, signal, timeoutMs: CHECK_TIMEOUT_MS, maxOutputBytes: 4096 });
+}
+
+const complaint = ({ stderr, exitCode }: ExecResult): string => stderr.trim() || `exit code ${exitCode}`;
+
+async function checkRuntime(record: SandboxRecord, runtime: Runtime, context: FeatureContext): Promise<Check[]> {
+  const result = await check(record, runtime.check.argv, context);
+  const problem = result.exitCode === 0 ? runtime.check.judge(result.stdout) : complaint(result);
+  if (!problem) return [{ name: runtime.family, detail: result.stdout.trim().split('\n')[0] ?? '' }];
+  if (!runtime.detectedFrom) {
+    throw failed(
+      runtime.name,
+      problem,
+      `Install it ${record.image ? 'in the image' : 'on this machine'}, or change \`runtimes\` in the settings.`,
+    );
+  }
+  context.onProgress?.({ type: 'notice', message: `${runtime.detectedFrom} asks for ${runtime.name}: ${problem}` });
+  return [];
+}
+
+/** Git works on the right commit, and a file written inside is the host user's, in the host's worktree. */
+export async function checkWorkspace(record: SandboxRecord, context: FeatureContext): Promise<Check[]> {
+  const name = `.agent-infra-${record.id}`;
+  const path = join(record.worktree, name);
+  const result = await check(
+    record,
+    ['sh', '-c', ': > "$0" && exec git rev-parse --verify "HEAD^{commit}"', name],
+    context,
+  );
+  const owner = lstatSync(path, { throwIfNoEntry: false })?.uid;
+  rmSync(path, { force: true });
+  const hint = 'The engine must be able to share the state folder and the repository. `ai sandbox doctor` checks it.';
+  if (result.exitCode !== 0) throw failed('git and a write', complaint(result), hint);
+  if (result.stdout.trim() !== record.start.commit) throw failed('HEAD', `it is ${result.stdout.trim()}`, hint);
+  if (owner !== hostUser().uid)
+    throw failed('a write', owner === undefined ? 'the host did not see it' : `it belongs to user ${owner}`, hint);
+  return [
+    { name: 'HEAD', detail: record.start.commit.slice(0, 7) },
+    { name: 'write', detail: '' },
+  ];
+}
+
+/** Checks the runtimes, and lets each feature finish and check its part. */
+export async function verify(record: SandboxRecord, runtimes: Runtime[], context: FeatureContext): Promise<Check[]> {
+  const checks = await allSettled([
+    ...runtimes.map((runtime) => checkRuntime(record, runtime, context)),
+    ...FEATURES.map(async (feature) => (await feature.started?.(record, context)) ?? []),
+  ]);
+  return checks.flat();
+}
