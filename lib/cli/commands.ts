@@ -17,6 +17,11 @@ export const COMMANDS: Record<string, Entry> = {
   rebuild: { summary: 'Replace the container, keeping worktree and home', load: () => import('./commands/rebuild.ts') },
   sync: { summary: 'Sync commits now, or settle a paused sync', load: () => import('./commands/sync.ts') },
   path: { summary: "Print the path of a sandbox's worktree", load: () => import('./commands/path.ts') },
+  init: { summary: 'Write a starter settings file', load: () => import('./commands/init.ts') },
+  trust: {
+    summary: "Show and trust what the repository's settings ask for",
+    load: () => import('./commands/trust.ts'),
+  },
 };
 
 /** Other tools' names for the same commands. */

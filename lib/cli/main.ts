@@ -28,6 +28,7 @@ async function dispatch([group, typed, ...words]: string[]): Promise<unknown> {
   if (!group || HELP.includes(group) || (group === 'sandbox' && (!typed || HELP.includes(typed)))) {
     return show((await import('./help.ts')).overview());
   }
+  if (group === 'completion') return (await import('./completion/index.ts')).completion(process.argv.slice(3));
   if (group !== 'sandbox' || !typed) {
     if (Object.hasOwn(COMMANDS, group))
       throw usageError(`There is no command ${group}.`, `Run \`ai sandbox ${group}\`.`);
