@@ -7,7 +7,7 @@ import type * as v from 'valibot';
  * - `user`: nothing. The key belongs in the user's own file.
  * - a function: decides between `free` (false) and `ask` (true), given the value that would hold without the repository.
  */
-export type TrustRule<T> = 'free' | 'ask' | 'user' | ((value: T, own: T | undefined) => boolean);
+type TrustRule<T> = 'free' | 'ask' | 'user' | ((value: T, own: T | undefined) => boolean);
 
 interface Rules<T> {
   /** Defaults to `ask`. */
