@@ -16,6 +16,7 @@ export const COMMANDS: Record<string, Entry> = {
   stop: { summary: 'Stop sandboxes, keeping their files', load: () => import('./commands/stop.ts') },
   rebuild: { summary: 'Replace the container, keeping worktree and home', load: () => import('./commands/rebuild.ts') },
   sync: { summary: 'Sync commits now, or settle a paused sync', load: () => import('./commands/sync.ts') },
+  net: { summary: 'Show what a sandbox connected to, and allow more', load: () => import('./commands/net.ts') },
   path: { summary: "Print the path of a sandbox's worktree", load: () => import('./commands/path.ts') },
   init: { summary: 'Write a starter settings file', load: () => import('./commands/init.ts') },
   trust: {

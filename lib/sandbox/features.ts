@@ -3,6 +3,7 @@ import type { Config } from './config/types.ts';
 import type { GitConfigEntry } from './gitconfig/host-config.ts';
 import type { ImageStep } from './image/recipe.ts';
 import type { Check } from './lifecycle/verify.ts';
+import { prepareNetwork } from './network/prepare.ts';
 import type { Operation } from './progress.ts';
 import type { SandboxRecord } from './records/record.ts';
 
@@ -12,7 +13,7 @@ export interface Contribution {
   env?: Record<string, string>;
   gitConfig?: GitConfigEntry[];
   /** Files for the read-only control folder, by relative path. Those that start with `#!` can be run. */
-  files?: Record<string, string>;
+  files?: Record<string, string | Buffer>;
   /** Gives the sandbox a route to the outside. */
   network?: boolean;
 }
@@ -38,4 +39,4 @@ export interface Feature {
   started?(record: SandboxRecord, context: FeatureContext): Promise<Check[] | undefined>;
 }
 
-export const FEATURES: Feature[] = [];
+export const FEATURES: Feature[] = [{ prepare: prepareNetwork }];

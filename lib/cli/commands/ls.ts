@@ -4,21 +4,10 @@ import { describeAll } from '../../sandbox/lifecycle/list.ts';
 import { locate } from '../../sandbox/records/locate.ts';
 import { listRecords, scanRecords } from '../../sandbox/records/store.ts';
 import { printable } from '../../sandbox/shared/text.ts';
+import { age } from '../age.ts';
 import { defineCommand, JSON_OPTION } from '../command.ts';
 import { colors, print, printJson, printNotice } from '../output.ts';
 import { table } from '../table.ts';
-
-const UNITS = [
-  ['d', 86_400],
-  ['h', 3600],
-  ['m', 60],
-] as const;
-
-function age(createdAt: string): string {
-  const seconds = Math.max(0, (Date.now() - Date.parse(createdAt)) / 1000);
-  const [unit, size] = UNITS.find(([, length]) => seconds >= length) ?? ['s', 1];
-  return `${Math.floor(seconds / size)}${unit}`;
-}
 
 function row({ branch, state, sync, backend, ahead, changed, createdAt }: SandboxInfo): string[] {
   const paint = state === 'running' ? colors.green : state === 'stopped' ? colors.dim : colors.yellow;

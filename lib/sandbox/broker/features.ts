@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { Services } from '../channel/calls.ts';
+import { networkLink } from '../network/broker.ts';
 import type { Link } from './link.ts';
 
 /** What one feature does in the broker for one running sandbox. */
@@ -23,4 +24,4 @@ export interface FeatureLink {
 /** Made when the broker takes a sandbox on: at each start, and when the broker itself was restarted. */
 export type BrokerFeature = (link: Link) => FeatureLink | Promise<FeatureLink>;
 
-export const BROKER_FEATURES: BrokerFeature[] = [];
+export const BROKER_FEATURES: BrokerFeature[] = [networkLink];

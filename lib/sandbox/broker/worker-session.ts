@@ -7,7 +7,7 @@ import { ACCEPT_PATH, CALL_PATH, SESSION_OPTIONS, SESSION_WINDOW_BYTES } from '.
 
 const OFFERED_STREAMS = 8;
 /** With the size of a request, this bounds what one sandbox can make the broker hold. More calls wait inside. */
-const MAX_CALLS = 256;
+const MAX_CALLS = 640;
 const MAX_REQUEST_BYTES = 128 * 1024;
 
 /** One connection to a worker, which the agent may have replaced with anything. */

@@ -1,12 +1,12 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
+import { makeCertificate } from '../../support/certificate.ts';
 
 const cleanups = [];
 afterAll(() => {
@@ -19,14 +19,8 @@ export function scratch() {
   return folder;
 }
 
-/** A private authority's certificate, which also serves loopback and every name under corp.test. */
 export function privateCertificate() {
-  const folder = scratch();
-  const [file, key] = [join(folder, 'ca.pem'), join(folder, 'key.pem')];
-  const words = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=corp -addext';
-  const names = 'subjectAltName=DNS:*.corp.test,DNS:localhost,IP:127.0.0.1';
-  execFileSync('openssl', [...words.split(' '), names, '-keyout', key, '-out', file], { stdio: 'ignore' });
-  return { file, cert: readFileSync(file), key: readFileSync(key) };
+  return makeCertificate(scratch());
 }
 
 /** Serves on loopback, and counts connections. */
@@ -50,8 +44,8 @@ export async function companyProxy(tls?) {
     if (!admitted(req)) return res.writeHead(407).end();
     seen.push(`${req.method} ${req.url}`);
     const { port, pathname: path } = new URL(req.url);
-    const options = { host: '127.0.0.1', port, path, method: req.method, headers: { host: req.headers.host } };
-    req.pipe(request(options, (response) => response.pipe(res.writeHead(response.statusCode))));
+    const options = { host: '127.0.0.1', port, path, method: req.method, headers: req.headers };
+    req.pipe(request(options, (response) => response.pipe(res.writeHead(response.statusCode, response.headers))));
   }, tls);
   server.on('connect', (req, client) => {
     if (!admitted(req)) return client.end('HTTP/1.1 407 Login\r\n\r\n');

@@ -1,0 +1,34 @@
+import { join } from 'node:path';
+import { foldersOf, type SandboxRecord } from '../records/record.ts';
+import { readStored, writeStored } from '../state/store.ts';
+
+/** Inside, on loopback. */
+export const PROXY_PORT = 13128;
+
+/** What a sandbox may reach without being told. It is worked out at each start, from the user's own environment. */
+export interface Defaults {
+  /** The agents' endpoints and the public registries. */
+  allow: string[];
+  /** The registries and mirrors that the user's own settings name. */
+  allowPrivate: string[];
+  /** The origins of the npm registries that the user had a credential for. */
+  authenticated: string[];
+  /** The origins of the npm registries on the host's loopback, which programs inside dial without the proxy. */
+  local: string[];
+}
+
+function pathOf(record: SandboxRecord): string {
+  return join(foldersOf(record).root, 'network.json');
+}
+
+export function logPath(record: SandboxRecord): string {
+  return join(foldersOf(record).root, 'network-log.json');
+}
+
+export function readDefaults(record: SandboxRecord): Defaults {
+  return readStored<Defaults>(pathOf(record)) ?? { allow: [], allowPrivate: [], authenticated: [], local: [] };
+}
+
+export function writeDefaults(record: SandboxRecord, defaults: Defaults): void {
+  writeStored(pathOf(record), defaults);
+}
