@@ -36,8 +36,8 @@ async function probe(backend: BackendName, config: EngineSettings, operation: Op
   const program = named ?? PROGRAMS[backend];
   const binary = findProgram(program);
   if (!binary) {
-    const hint = named ? 'Correct or remove `engine` in the settings.' : INSTALL[backend];
-    throw new SandboxError('ENGINE_MISSING', `${program} was not found.`, hint);
+    if (named) throw new SandboxError('INVALID_CONFIG', `${named} was not found.`, 'Correct or remove `engine` in the settings.');
+    throw new SandboxError('ENGINE_MISSING', `${program} was not found.`, INSTALL[backend]);
   }
   if (backend === 'bubblewrap') return probeBubblewrap(binary, operation);
   const engine = await probeContainerEngine(backend, binary, operation);

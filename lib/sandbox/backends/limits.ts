@@ -23,7 +23,7 @@ function howToGrow(engine: Engine, asked: Limits): string {
   return process.platform === 'linux' ? 'Lower the limit.' : "Lower the limit, or give the engine's VM more.";
 }
 
-function howToEnforce({ backend, rootless }: Engine): string {
+export function howToEnforce({ backend, rootless }: Engine): string {
   if (backend === 'bubblewrap') return 'Limits on bubblewrap need cgroup v2 and a systemd user session';
   return rootless
     ? 'A rootless engine needs cgroup v2, with that controller delegated to your user'

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SandboxError } from '../../shared/errors.ts';
-import { shellLine, shellQuote } from '../../shared/text.ts';
+import { isAtLeast, shellLine, shellQuote } from '../../shared/text.ts';
 import { makePrivateFolder } from '../../state/home.ts';
 import type { Engine, Plan } from '../types.ts';
 import { hostView } from './host-view.ts';
@@ -13,10 +13,6 @@ const SCRIPT = 'launch.sh';
 const DEVICES = /^\/dev(\/(null|zero|full|random|urandom|tty))?$/;
 /** The launcher's own programs are the system's, whatever the caller's PATH holds. */
 export const LAUNCH_PATH = '/usr/sbin:/usr/bin:/sbin:/bin';
-
-function isAtLeast(version: string, wanted: string): boolean {
-  return version.localeCompare(wanted, 'en', { numeric: true }) >= 0;
-}
 
 function sandboxFlags(
   { version }: Pick<Engine, 'version'>,

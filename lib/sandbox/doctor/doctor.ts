@@ -1,0 +1,60 @@
+import type { BackendName } from '../backends/types.ts';
+import { userFile } from '../config/files.ts';
+import { merged } from '../config/layers.ts';
+import { loadConfig } from '../config/load.ts';
+import type { Config } from '../config/types.ts';
+import type { Operation } from '../progress.ts';
+import { locate, mainCheckout } from '../records/locate.ts';
+import type { Repository } from '../records/record.ts';
+import { statePath } from '../state/home.ts';
+import { type Check, check, ok } from './check.ts';
+import { checkEngines, checkLimits, checkSharing } from './engines.ts';
+import type { Fix } from './fixes.ts';
+import { checkBroker, checkGit, checkNode, checkState } from './host.ts';
+
+export interface DoctorOptions extends Operation {
+  /** A folder in the repository whose settings to check. Outside any, only the user's are checked. */
+  repo?: string;
+  profile?: string;
+}
+
+export interface Diagnosis {
+  /** Whether no check failed. */
+  usable: boolean;
+  /** The backend that `createSandbox` would take. */
+  backend: BackendName | null;
+  checks: Check[];
+  /** Where no backend works, ways to get one, best first. */
+  fixes: Fix[];
+}
+
+/** Where the repository's settings cannot be used, the other checks go on with the user's, or else the defaults. */
+async function checkSettings(repo: Repository | undefined, profile?: string): Promise<[Check, Config]> {
+  const own = { repoRoot: undefined, commonDir: '' };
+  let config: Config | undefined;
+  const result = await check('settings', async () => {
+    config = await loadConfig({ ...(repo ? { repoRoot: repo.root, commonDir: repo.commonDir } : own), profile });
+    return ok(repo ? `valid for ${repo.root ?? repo.commonDir}` : `valid (outside a repository, only ${userFile()} counts)`);
+  });
+  return [result, config ?? (await loadConfig(own).catch(() => merged([]) as Config))];
+}
+
+/** Checks all that making a sandbox depends on, and names the fix for whatever is wrong. */
+export async function doctor({ repo = '.', profile, ...operation }: DoctorOptions = {}): Promise<Diagnosis> {
+  // A missing repository is no fault of the machine, and a missing git has a check of its own.
+  const repository = await locate(repo).then(mainCheckout, () => undefined);
+  const [settings, config] = await checkSettings(repository, profile);
+  const state = await check('state', checkState);
+  const [git, { engine, checks: backends, fixes }, broker] = await Promise.all([
+    check('git', checkGit),
+    checkEngines(config, operation),
+    state.status === 'failed' ? undefined : check('broker', checkBroker),
+  ]);
+  const checks = [await check('node', checkNode), git, settings, ...backends];
+  if (engine) {
+    checks.push(await check('limits', () => checkLimits(engine, config.limits)));
+    checks.push(...checkSharing(engine, [statePath(), ...(repository ? [repository.commonDir] : [])]));
+  }
+  checks.push(state, ...(broker ? [broker] : []));
+  return { usable: checks.every(({ status }) => status !== 'failed'), backend: engine?.backend ?? null, checks, fixes };
+}
