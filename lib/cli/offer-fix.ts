@@ -12,7 +12,10 @@ export function showFix(fix: Fix): string {
 
 async function ask(fixes: Fix[]): Promise<Fix | undefined> {
   const { isCancel, select } = await import('@clack/prompts');
-  const options = [...fixes.map(({ description }, value) => ({ value, label: description })), { value: -1, label: 'No' }];
+  const options = [
+    ...fixes.map(({ description }, value) => ({ value, label: description })),
+    { value: -1, label: 'No' },
+  ];
   const initialValue = fixes.findIndex((fix) => !fix.relaxesSecurity);
   const answer = await select({ message: 'Do it now?', options, initialValue, output: process.stderr });
   return isCancel(answer) ? undefined : fixes[answer];

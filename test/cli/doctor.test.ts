@@ -58,54 +58,50 @@ test("reports a repository's bad settings, and a Colima VM that is smaller than 
   expect(stdout).toMatch(/! colima .*outside your home/);
 });
 
-eachEngine(
-  'create with no backend',
-  () => {
-    /** Its package manager "installs" the real bwrap by linking it onto PATH. */
-    async function unequipped(install?: string) {
-      const { world, bin, program, env } = machineWith('git', 'sh');
-      const bwrap = join(bin, 'bwrap');
-      program('sudo', `PATH=${bin} exec "$@"`);
-      program('apt-get', `echo chatter; [ $1 = update ] || ${install ?? `ln -s ${findProgram('bwrap')} ${bwrap}`}`);
-      await world.repo();
-      const create = (...flags) => world.ai(['sandbox', 'create', 'one', ...flags], { env });
-      return { world, env, create, installed: () => existsSync(bwrap) };
-    }
+eachEngine('create with no backend', () => {
+  /** Its package manager "installs" the real bwrap by linking it onto PATH. */
+  async function unequipped(install?: string) {
+    const { world, bin, program, env } = machineWith('git', 'sh');
+    const bwrap = join(bin, 'bwrap');
+    program('sudo', `PATH=${bin} exec "$@"`);
+    program('apt-get', `echo chatter; [ $1 = update ] || ${install ?? `ln -s ${findProgram('bwrap')} ${bwrap}`}`);
+    await world.repo();
+    const create = (...flags) => world.ai(['sandbox', 'create', 'one', ...flags], { env });
+    return { world, env, create, installed: () => existsSync(bwrap) };
+  }
 
-    test('shows the fix, and runs it only with --yes', async () => {
-      const { world, env, create, installed } = await unequipped();
-      expect((await diagnose(world, [], { env })).fixes).toMatchObject([{ description: 'Install bubblewrap' }]);
-      const refused = await create();
-      expect(refused.exitCode).toBe(1);
-      expect(refused.stderr).toMatch(/apt-get install -y bubblewrap.*--yes.*NO_BACKEND/s);
-      expect(installed()).toBe(false);
-      const accepted = await create('--yes', '--json');
-      expect(JSON.parse(accepted.stdout)).toMatchObject({ backend: 'bubblewrap', state: 'running' });
-      await world.ai(['sandbox', 'rm', 'one']);
-    });
+  test('shows the fix, and runs it only with --yes', async () => {
+    const { world, env, create, installed } = await unequipped();
+    expect((await diagnose(world, [], { env })).fixes).toMatchObject([{ description: 'Install bubblewrap' }]);
+    const refused = await create();
+    expect(refused.exitCode).toBe(1);
+    expect(refused.stderr).toMatch(/apt-get install -y bubblewrap.*--yes.*NO_BACKEND/s);
+    expect(installed()).toBe(false);
+    const accepted = await create('--yes', '--json');
+    expect(JSON.parse(accepted.stdout)).toMatchObject({ backend: 'bubblewrap', state: 'running' });
+    await world.ai(['sandbox', 'rm', 'one']);
+  });
 
-    test('asks on a terminal', async () => {
-      const { world, env, installed } = await unequipped();
-      const terminal = await world.terminal();
-      await terminal.type(`PATH=${env.PATH}; ai sandbox create one`);
-      await terminal.waitFor('Do it now?');
-      await terminal.sendKeys('Down', 'Enter');
-      await terminal.waitFor(/NO_BACKEND.*host\$/s);
-      expect(installed()).toBe(false);
-      await terminal.type('ai sandbox create one; ai sandbox rm one; echo "status $?"');
-      await terminal.waitFor(/NO_BACKEND.*Do it now/s);
-      await terminal.sendKeys('Enter');
-      expect(await terminal.waitFor('status 0')).toContain('on bubblewrap');
-    });
+  test('asks on a terminal', async () => {
+    const { world, env, installed } = await unequipped();
+    const terminal = await world.terminal();
+    await terminal.type(`PATH=${env.PATH}; ai sandbox create one`);
+    await terminal.waitFor('Do it now?');
+    await terminal.sendKeys('Down', 'Enter');
+    await terminal.waitFor(/NO_BACKEND.*host\$/s);
+    expect(installed()).toBe(false);
+    await terminal.type('ai sandbox create one; ai sandbox rm one; echo "status $?"');
+    await terminal.waitFor(/NO_BACKEND.*Do it now/s);
+    await terminal.sendKeys('Enter');
+    expect(await terminal.waitFor('status 0')).toContain('on bubblewrap');
+  });
 
-    test.each([
-      ['fails', 'exit 100', 'FIX_FAILED'],
-      ['does not help', 'true', 'NO_BACKEND'],
-    ])('gives up when the fix %s', async (_, install, code) => {
-      const { world, create } = await unequipped(install);
-      expect(JSON.parse((await create('--yes', '--json')).stdout).error.code).toBe(code);
-      expect(readFileSync(join(world.root, 'calls'), 'utf8').match(/^apt-get install/gm)).toHaveLength(1);
-    });
-  },
-  ['bubblewrap'],
-);
+  test.each([
+    ['fails', 'exit 100', 'FIX_FAILED'],
+    ['does not help', 'true', 'NO_BACKEND'],
+  ])('gives up when the fix %s', async (_, install, code) => {
+    const { world, create } = await unequipped(install);
+    expect(JSON.parse((await create('--yes', '--json')).stdout).error.code).toBe(code);
+    expect(readFileSync(join(world.root, 'calls'), 'utf8').match(/^apt-get install/gm)).toHaveLength(1);
+  });
+}, ['bubblewrap']);

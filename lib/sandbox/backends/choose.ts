@@ -36,7 +36,12 @@ async function probe(backend: BackendName, config: EngineSettings, operation: Op
   const program = named ?? PROGRAMS[backend];
   const binary = findProgram(program);
   if (!binary) {
-    if (named) throw new SandboxError('INVALID_CONFIG', `${named} was not found.`, 'Correct or remove `engine` in the settings.');
+    if (named)
+      throw new SandboxError(
+        'INVALID_CONFIG',
+        `${named} was not found.`,
+        'Correct or remove `engine` in the settings.',
+      );
     throw new SandboxError('ENGINE_MISSING', `${program} was not found.`, INSTALL[backend]);
   }
   if (backend === 'bubblewrap') return probeBubblewrap(binary, operation);

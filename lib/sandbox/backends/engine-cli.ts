@@ -55,6 +55,8 @@ function howToStart({ backend, env }: EngineClient, cause: string): string {
   if (profile) return `Start it with \`${colimaCommand('start', profile).join(' ')}\``;
   if (host.includes('.orbstack')) return 'Start it with `orb start`';
   if (process.platform !== 'linux' || host.includes('/desktop/')) return 'Start Docker Desktop, or your Docker VM';
+  if (host && !/^unix:\/\/(\/var)?\/run\//.test(host))
+    return 'Start that daemon, or check DOCKER_HOST and `docker context ls`';
   return `Start it with \`${host.includes('/run/user/') ? 'systemctl --user' : 'sudo systemctl'} start docker\``;
 }
 

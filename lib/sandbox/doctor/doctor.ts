@@ -31,12 +31,21 @@ export interface Diagnosis {
 }
 
 /** Where the repository's settings cannot be used, the other checks go on with the user's, or else the defaults. */
-async function checkSettings(repo: Repository | undefined, { profile, config: overrides }: DoctorOptions): Promise<[Check, Config]> {
+async function checkSettings(
+  repo: Repository | undefined,
+  { profile, config: overrides }: DoctorOptions,
+): Promise<[Check, Config]> {
   const own = { repoRoot: undefined, commonDir: '' };
   let config: Config | undefined;
   const result = await check('settings', async () => {
-    config = await loadConfig({ ...(repo ? { repoRoot: repo.root, commonDir: repo.commonDir } : own), profile, overrides });
-    return ok(repo ? `valid for ${repo.root ?? repo.commonDir}` : `valid (outside a repository, only ${userFile()} counts)`);
+    config = await loadConfig({
+      ...(repo ? { repoRoot: repo.root, commonDir: repo.commonDir } : own),
+      profile,
+      overrides,
+    });
+    return ok(
+      repo ? `valid for ${repo.root ?? repo.commonDir}` : `valid (outside a repository, only ${userFile()} counts)`,
+    );
   });
   return [result, config ?? (await loadConfig({ ...own, overrides }).catch(() => merged([]) as Config))];
 }

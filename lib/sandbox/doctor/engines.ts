@@ -49,5 +49,10 @@ export function checkSharing(engine: Engine, folders: string[]): Check[] {
   const outside = folders.find((folder) => !isWithin(folder, homedir()));
   if (!colimaProfile(engine) || !outside) return [];
   const hint = 'If sandboxes do not start, add it to `mounts`, writable, with `colima start --edit`.';
-  return [{ name: 'colima', ...warning(`${outside} is outside your home, which is all that Colima shares by default.`, hint) }];
+  return [
+    {
+      name: 'colima',
+      ...warning(`${outside} is outside your home, which is all that Colima shares by default.`, hint),
+    },
+  ];
 }

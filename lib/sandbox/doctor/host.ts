@@ -7,7 +7,7 @@ import { scanRecords } from '../records/store.ts';
 import { codeOf } from '../shared/errors.ts';
 import { gitEnv } from '../shared/git.ts';
 import { run } from '../shared/run.ts';
-import { isAtLeast, plural, shellQuote } from '../shared/text.ts';
+import { isAtLeast, shellQuote } from '../shared/text.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import { livePid } from '../state/process-id.ts';
 import { readCached } from '../state/store.ts';
@@ -18,7 +18,9 @@ const OLDEST_GIT = '2.34';
 const LOW_SPACE_BYTES = 2 ** 30;
 
 function recentEnough(program: string, version: string, oldest: string): Finding {
-  return isAtLeast(version, oldest) ? ok(version) : failed(`${version} is too old.`, `Install ${program} ${oldest} or newer.`);
+  return isAtLeast(version, oldest)
+    ? ok(version)
+    : failed(`${version} is too old.`, `Install ${program} ${oldest} or newer.`);
 }
 
 export function checkNode(): Finding {
@@ -36,17 +38,21 @@ export function checkState(): Finding {
     makePrivateFolder(folder);
     rmdirSync(mkdtempSync(statePath('.doctor-')));
   } catch (error) {
-    return failed(`${folder} cannot be written (${codeOf(error)}).`, 'Make it a writable folder, or set AGENT_INFRA_HOME to one.');
+    return failed(
+      `${folder} cannot be written (${codeOf(error)}).`,
+      'Make it a writable folder, or set AGENT_INFRA_HOME to one.',
+    );
   }
   if (statSync(folder).mode & 0o022) {
     return warning(`Other users can write to ${folder}.`, `Run \`chmod 700 ${shellQuote(folder)}\`.`);
   }
-  const sandboxes = scanRecords('sandboxes');
-  const damage = sandboxes.find(({ error }) => error)?.error;
+  const damage = scanRecords('sandboxes').find(({ error }) => error)?.error;
   if (damage) return warning(damage.message, damage.hint);
   const { bavail, bsize } = statfsSync(folder);
-  const message = `${folder}, ${gibibytes(bavail * bsize)} free, ${plural(sandboxes.length, 'record')}`;
-  return bavail * bsize < LOW_SPACE_BYTES ? warning(message, 'Free some space; `ai sandbox prune` shows what can go.') : ok(message);
+  const message = `${folder}, ${gibibytes(bavail * bsize)} free`;
+  return bavail * bsize < LOW_SPACE_BYTES
+    ? warning(message, 'Free some space; `ai sandbox prune` shows what can go.')
+    : ok(message);
 }
 
 /** Starts the broker if there is none. With no sandbox running, it ends again by itself. */
@@ -57,7 +63,10 @@ export async function checkBroker(): Promise<Finding> {
     await broker.call('status', { names: [] }, { timeoutMs: PROBE_TIMEOUT_MS });
   } catch (error) {
     if (!pid()) throw error;
-    return failed(`Process ${pid()} does not answer.`, `Run \`kill -9 ${pid()}\`. Sandboxes go on, and a new broker starts.`);
+    return failed(
+      `Process ${pid()} does not answer.`,
+      `Run \`kill -9 ${pid()}\`. Sandboxes go on, and a new broker starts.`,
+    );
   }
   return ok(wasRunning ? `running as process ${pid()}` : 'starts when needed');
 }

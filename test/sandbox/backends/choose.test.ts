@@ -15,7 +15,7 @@ test.runIf(linux)('with no backend, names each cause and fix', async () => {
   await expect(chooseEngine(auto)).rejects.toMatchObject({
     code: 'NO_BACKEND',
     message: expect.stringMatching(/nothing listens on .*\n.*podman was not found.*\n.*bwrap was not found/),
-    hint: expect.stringMatching(/docker: Start it.*\n.*podman: Install.*\n.*bubblewrap: Install/),
+    hint: expect.stringMatching(/docker: Start .*\n.*podman: Install.*\n.*bubblewrap: Install/),
   });
 });
 
