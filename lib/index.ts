@@ -1,4 +1,5 @@
 export type { ConfigInput } from './sandbox/config/types.ts';
+export { type Diagnosis, type DoctorOptions, doctor } from './sandbox/doctor/doctor.ts';
 export type { ExecOptions, ExecResult } from './sandbox/exec/collect.ts';
 export type { SyncStatus } from './sandbox/git/sync/status.ts';
 export { createSandbox, listSandboxes, openSandbox, type Sandbox } from './sandbox/handle.ts';

@@ -23,6 +23,10 @@ export const COMMANDS: Record<string, Entry> = {
     summary: "Show and trust what the repository's settings ask for",
     load: () => import('./commands/trust.ts'),
   },
+  doctor: {
+    summary: 'Check this machine, and name the fix for each problem',
+    load: () => import('./commands/doctor.ts'),
+  },
 };
 
 /** Other tools' names for the same commands. */

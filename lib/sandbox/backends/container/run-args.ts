@@ -33,7 +33,7 @@ function limitFlags({ cpus, memory, pids }: Limits): string[] {
 }
 
 /** The ids that processes have inside, chosen so that their files are the host user's. */
-export function userInside(engine: Engine, user: Plan['user']): Plan['user'] {
+function userInside(engine: Engine, user: Plan['user']): Plan['user'] {
   return engine.backend === 'docker' && engine.rootless ? { uid: 0, gid: 0 } : user;
 }
 
