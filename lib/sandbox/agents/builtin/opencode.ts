@@ -25,15 +25,17 @@ const PROVIDERS: Record<string, { id: string; path: string }> = {
 async function settings({ read, carry, credentials }: SettingsContext): Promise<Record<string, Table>> {
   const own = carry({ ...(await read('opencode.json')), ...(await read('opencode.jsonc')) }, SETTINGS);
   const provider = tableAt(own.provider);
+  const disabled: string[] = [];
   for (const [name, credential] of credentials) {
     const known = PROVIDERS[name];
-    // It picks its default model among the providers that have a key, so only those that work may have one.
+    // It picks its default model among the providers that have a key, and would take another agent's placeholder for one.
+    if (known && !credential) disabled.push(known.id);
     if (!known || !credential) continue;
     const options = { ...tableAt(provider, known.id, 'options'), baseURL: gatewayUrl(name) + known.path };
     provider[known.id] = { ...tableAt(provider, known.id), options: { ...options, apiKey: PLACEHOLDER } };
   }
   return {
-    'opencode.json': { ...own, provider, autoupdate: false },
+    'opencode.json': { ...own, provider, disabled_providers: disabled, autoupdate: false },
     'tui.json': carry(await read('tui.json'), ['theme', 'keybinds']),
   };
 }
