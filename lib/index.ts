@@ -1,3 +1,5 @@
+export type { AgentRun } from './sandbox/agents/logs.ts';
+export { type RunAgentOptions, runAgent } from './sandbox/agents/run.ts';
 export type { ConfigInput } from './sandbox/config/types.ts';
 export { type Diagnosis, type DoctorOptions, doctor } from './sandbox/doctor/doctor.ts';
 export type { ExecOptions, ExecResult } from './sandbox/exec/collect.ts';

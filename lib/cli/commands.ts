@@ -9,6 +9,8 @@ interface Entry {
 export const COMMANDS: Record<string, Entry> = {
   create: { summary: 'Give a branch its own worktree and sandbox', load: () => import('./commands/create.ts') },
   exec: { summary: 'Run a command, or open a shell, in a sandbox', load: () => import('./commands/exec.ts') },
+  agent: { summary: 'Run a coding agent in yolo mode in a sandbox', load: () => import('./commands/agent.ts') },
+  logs: { summary: "Show a headless agent's output", load: () => import('./commands/logs.ts') },
   ls: { summary: 'List sandboxes', load: () => import('./commands/ls.ts') },
   rm: { summary: 'Remove sandboxes; they can be restored for 14 days', load: () => import('./commands/rm.ts') },
   restore: { summary: 'Bring a removed sandbox back', load: () => import('./commands/restore.ts') },

@@ -1,20 +1,26 @@
 import { type Created, type CreateOptions, create } from '../sandbox/lifecycle/create.ts';
+import type { Operation } from '../sandbox/progress.ts';
 import { codeOf } from '../sandbox/shared/errors.ts';
 import { withProgress } from './progress.ts';
 
-/** Creates a sandbox, offering on the way to mend what the user can agree to. */
-export async function createInteractively(
+/** Does work that may create a sandbox, offering on the way to mend what the user can agree to. */
+export async function withRemedies<T>(
   options: Omit<CreateOptions, 'repo'>,
   { yes }: { yes?: boolean },
-): Promise<Created> {
+  work: (operation: Operation) => Promise<T>,
+): Promise<T> {
   const tried = new Set<string | undefined>();
   for (;;) {
     try {
-      return await withProgress((operation) => create({ ...options, ...operation, repo: '.' }));
+      return await withProgress(work);
     } catch (error) {
       const code = codeOf(error);
       if (tried.has(code) || !(await (await import('./remedies.ts')).offerRemedy(error, options, { yes }))) throw error;
       tried.add(code);
     }
   }
+}
+
+export function createInteractively(options: Omit<CreateOptions, 'repo'>, flags: { yes?: boolean }): Promise<Created> {
+  return withRemedies(options, flags, (operation) => create({ ...options, ...operation, repo: '.' }));
 }

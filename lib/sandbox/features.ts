@@ -1,3 +1,4 @@
+import { agentsFeature } from './agents/feature.ts';
 import type { Engine, Mount } from './backends/types.ts';
 import type { Config } from './config/types.ts';
 import type { GitConfigEntry } from './gitconfig/host-config.ts';
@@ -39,4 +40,4 @@ export interface Feature {
   started?(record: SandboxRecord, context: FeatureContext): Promise<Check[] | undefined>;
 }
 
-export const FEATURES: Feature[] = [{ prepare: prepareNetwork }];
+export const FEATURES: Feature[] = [agentsFeature, { prepare: prepareNetwork }];

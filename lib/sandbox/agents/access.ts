@@ -15,3 +15,13 @@ export function credentialsOf(
     }),
   );
 }
+
+/** The variables that select the account that the calling process has for an agent. */
+export function accountEnvOf(agent: AgentDefinition, config: Pick<Config, 'credentials'>): Record<string, string> {
+  return agent.accountEnv?.(credentialsOf(agent, config, process.env)) ?? {};
+}
+
+/** Whether the calling process has a credential for an agent, or the agent needs none. */
+export function hasCredential(agent: AgentDefinition, config: Pick<Config, 'credentials'>): boolean {
+  return agent.providers.length === 0 || [...credentialsOf(agent, config, process.env).values()].some(Boolean);
+}

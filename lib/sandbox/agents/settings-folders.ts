@@ -1,0 +1,100 @@
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import type { Operation } from '../progress.ts';
+import { TASKS_FOLDER } from '../records/find.ts';
+import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { INSIDE } from '../shared/layout.ts';
+import { makePrivateFolder, statePath } from '../state/home.ts';
+import { readUntrusted } from '../state/untrusted-file.ts';
+import { credentialsOf } from './access.ts';
+import { briefing } from './briefing.ts';
+import type { AgentDefinition } from './definition.ts';
+import { callHelper } from './helper.ts';
+import { applySeed, type Seed, STAMP_FILE } from './seed/apply.ts';
+import { agentSeed, homeSeed, type PendingSeed, type SeedSource } from './seed/gather.ts';
+
+const MAX_NAMED = 5;
+
+function sourceOf({ repo }: SandboxRecord): SeedSource {
+  const ours = ['sandboxes', 'repositories', 'trash'].map((name) => statePath(name));
+  return {
+    env: process.env,
+    repoRoot: repo.root,
+    writable: [...ours, ...(repo.root ? [`${repo.root}/${TASKS_FOLDER}`] : [])],
+  };
+}
+
+function seedOf(record: SandboxRecord, agent: AgentDefinition): Promise<PendingSeed> {
+  const credentials = credentialsOf(agent, record.config, process.env);
+  return agentSeed(
+    agent,
+    { ...sourceOf(record), credentials, providerSettings: record.config.credentials },
+    briefing(record),
+  );
+}
+
+function notify({ onProgress }: Operation, lead: string, items: unknown[]): void {
+  const more = items.length > MAX_NAMED ? `, and ${items.length - MAX_NAMED} more` : '';
+  if (items.length > 0)
+    onProgress?.({ type: 'notice', message: `${lead}: ${items.slice(0, MAX_NAMED).join(', ')}${more}` });
+}
+
+async function read(pending: PendingSeed, title: string, operation: Operation): Promise<Seed> {
+  const { seed, leftOut } = await pending.read();
+  notify(operation, `Left out of the sandbox's ${title}`, leftOut);
+  return seed;
+}
+
+/** The host folder that is mounted as an agent's settings folder. The sandbox cannot reach its parent. */
+export function settingsFolder(record: SandboxRecord, agent: AgentDefinition): string {
+  return sandboxFolder(record.name, 'agents', agent.name);
+}
+
+/** Makes an agent's settings folder if it has none. No sandbox has had a new one, so the host can fill it itself. */
+export async function makeSettingsFolder(
+  record: SandboxRecord,
+  agent: AgentDefinition,
+  operation: Operation,
+): Promise<boolean> {
+  const folder = settingsFolder(record, agent);
+  if (existsSync(folder)) return false;
+  const aside = sandboxFolder(record.name, 'agents', '.new', agent.name);
+  rmSync(aside, { recursive: true, force: true });
+  const seed = await read(await seedOf(record, agent), `${agent.title} settings`, operation);
+  notify(operation, 'Could not copy', await applySeed(makePrivateFolder(aside), seed));
+  renameSync(aside, folder);
+  return true;
+}
+
+function stampOf(folder: string): string | undefined {
+  try {
+    return readUntrusted(folder, STAMP_FILE, 64)?.toString();
+  } catch (error) {
+    if (error instanceof SandboxError) return '';
+    throw error;
+  }
+}
+
+/**
+ * Brings the host's changes into a running sandbox's home and the given agents' folders. The sandbox can write those,
+ * so the merge runs inside. Nothing runs where nothing has changed.
+ */
+export async function followHost(
+  record: SandboxRecord,
+  agents: AgentDefinition[],
+  { sharedSkills, ...operation }: Operation & { sharedSkills: boolean },
+): Promise<void> {
+  const seeds: [string, Seed][] = [];
+  const home = homeSeed(sourceOf(record), sharedSkills);
+  const taken = stampOf(foldersOf(record).home);
+  if (taken === undefined ? !home.empty : taken !== home.stamp)
+    seeds.push([INSIDE.home, await read(home, 'home', operation)]);
+  for (const agent of agents) {
+    const pending = await seedOf(record, agent);
+    if (stampOf(settingsFolder(record, agent)) === pending.stamp) continue;
+    seeds.push([`${INSIDE.home}/${agent.configFolder}`, await read(pending, `${agent.title} settings`, operation)]);
+  }
+  if (seeds.length === 0) return;
+  const problems = await callHelper(record, 'seed', seeds, operation);
+  notify(operation, "Could not bring in the host's settings", Array.isArray(problems) ? problems : []);
+}
