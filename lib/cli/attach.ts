@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
 import type { ProcessRequest, TerminalSize } from '../sandbox/channel/process-link.ts';
-import { spawnInSandbox } from '../sandbox/exec/process.ts';
+import { type SandboxProcess, spawnInSandbox } from '../sandbox/exec/process.ts';
 import { terminalArgv, terminalEnv } from '../sandbox/exec/session.ts';
 import { whenRunning } from '../sandbox/exec/when-running.ts';
 import type { SandboxRecord } from '../sandbox/records/record.ts';
@@ -25,12 +25,9 @@ export async function attach(record: SandboxRecord, request: ProcessRequest): Pr
   const wanted = terminal
     ? { ...request, argv: terminalArgv(request.argv), env: { ...terminalEnv(), ...request.env }, terminal: size() }
     : request;
-  const command = await withProgress((operation) =>
-    whenRunning(record, () => spawnInSandbox(record, { ...wanted, stdin, stdout, stderr }), operation),
-  );
+  const spawn = (): Promise<SandboxProcess> => spawnInSandbox(record, { ...wanted, stdin, stdout, stderr });
+  const command = await withProgress((operation) => whenRunning(record, spawn, operation), { undoes: false });
 
-  // A signal that came while the command was starting.
-  if (process.exitCode) command.kill();
   let ended = false;
   for (const signal of FORWARDED)
     process.on(signal, () => (ended ? process.exit(128 + constants.signals[signal]) : command.kill(signal)));

@@ -10,9 +10,9 @@ const QUIET_MS = 1000;
 
 /**
  * Runs an operation with its progress on stderr. A signal makes it undo what it has begun and then exit; a second one
- * exits at once, and the next command tidies up.
+ * exits at once, and the next command tidies up. Without `undoes`, the first one does.
  */
-export async function withProgress<T>(work: (operation: Operation) => Promise<T>): Promise<T> {
+export async function withProgress<T>(work: (operation: Operation) => Promise<T>, { undoes = true } = {}): Promise<T> {
   const live = isatty(2) && process.env.TERM !== 'dumb';
   const aborter = new AbortController();
   let pending: NodeJS.Timeout | undefined;
@@ -48,7 +48,7 @@ export async function withProgress<T>(work: (operation: Operation) => Promise<T>
     aborter.abort();
   };
 
-  for (const signal of SIGNALS) process.on(signal, interrupt);
+  for (const signal of undoes ? SIGNALS : []) process.on(signal, interrupt);
   try {
     return await work({ signal: aborter.signal, onProgress });
   } catch (error) {

@@ -49,8 +49,8 @@ export const services: Services = {
   },
 
   /** Waits for the worker of a sandbox that has been launched. */
-  async reach(params: ForSandbox & { running?: boolean }): Promise<void> {
-    await openLink(params.name, { running: params.running ?? false });
+  async reach(params: ForSandbox): Promise<void> {
+    await openLink(params.name, { running: false });
     await reach(params);
   },
 

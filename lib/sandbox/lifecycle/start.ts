@@ -18,6 +18,8 @@ import { configOf, imageFor, preflight, type Setup } from './preflight.ts';
 import { linkTasks } from './tasks-share.ts';
 import { type Check, verify } from './verify.ts';
 
+const PING_TIMEOUT_MS = 8000;
+
 export interface Started {
   record: SandboxRecord;
   checks: Check[];
@@ -41,7 +43,7 @@ export function requireWhole({ state, branch }: SandboxRecord): void {
 /** Whether the sandbox's worker answers. Throws NO_ANSWER for one that runs and does not. */
 export async function isRunning(record: SandboxRecord): Promise<boolean> {
   try {
-    if (record.state === 'running') await tellBroker('reach', record, { running: true });
+    if (record.state === 'running') await workerOf(record).call('ping', {}, { timeoutMs: PING_TIMEOUT_MS });
     return record.state === 'running';
   } catch (error) {
     if (codeOf(error) === 'SANDBOX_NOT_RUNNING') return false;

@@ -5,7 +5,7 @@ import type { SandboxRecord } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
 import { halt, tellBroker } from './launch.ts';
 import { withSandbox } from './locked.ts';
-import { requireWhole } from './start.ts';
+import { isRunning, requireWhole } from './start.ts';
 
 /** How long a sandbox gets to hand over its work before it is stopped all the same. */
 const PATIENCE = { timeoutMs: 15_000 };
@@ -33,7 +33,9 @@ export async function quiesce(record: SandboxRecord, earlier?: InsideWork): Prom
 
 /** Stops a sandbox, even one that does not answer: its files stay, and the next start syncs them. */
 export async function stopLocked(record: SandboxRecord, how: 'stop' | 'remove'): Promise<SandboxRecord> {
-  const work = record.state === 'running' ? await quiesce(record).catch(() => undefined) : undefined;
+  const work = await isRunning(record)
+    .then((running) => (running ? quiesce(record) : undefined))
+    .catch(() => undefined);
   const changesAtStop = work && work.sync.state !== 'failed' ? work.changes : record.changesAtStop;
   await halt(record, how);
   return saveRecord({ ...record, state: 'stopped', changesAtStop });

@@ -11,7 +11,7 @@ import { stockPipes } from './pipes.ts';
 import { processServices } from './processes.ts';
 import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
 
-const services: Services = { ...processServices, ...gitServices, ...listenerServices };
+const services: Services = { ping: () => true, ...processServices, ...gitServices, ...listenerServices };
 
 /** The long-lived process inside a sandbox. */
 export async function runWorker([transport]: string[]): Promise<void> {
