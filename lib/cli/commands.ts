@@ -11,6 +11,10 @@ export const COMMANDS: Record<string, Entry> = {
   exec: { summary: 'Run a command, or open a shell, in a sandbox', load: () => import('./commands/exec.ts') },
   agent: { summary: 'Run a coding agent in yolo mode in a sandbox', load: () => import('./commands/agent.ts') },
   logs: { summary: "Show a headless agent's output", load: () => import('./commands/logs.ts') },
+  login: {
+    summary: "Sign in to an agent's subscription, for all sandboxes",
+    load: () => import('./commands/login.ts'),
+  },
   ls: { summary: 'List sandboxes', load: () => import('./commands/ls.ts') },
   rm: { summary: 'Remove sandboxes; they can be restored for 14 days', load: () => import('./commands/rm.ts') },
   restore: { summary: 'Bring a removed sandbox back', load: () => import('./commands/restore.ts') },

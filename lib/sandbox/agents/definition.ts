@@ -4,14 +4,16 @@ import type { Table } from './seed/merge.ts';
 
 /** The vendor's own sign-in, for subscriptions. */
 export interface AgentLogin {
-  /** The whole command, run inside with a terminal. */
+  /** The whole command, run inside. */
   argv: string[];
   /** Where it leaves the credential, relative to the home folder. */
   credentialFile: string;
-  /** What signing in, refreshing and calling the model on a subscription connect to. */
+  /** What signing in connects to. Only the login's own sandbox may reach them. */
   hosts: string[];
-  /** The loopback port that the browser is sent back to, where it is fixed. */
-  callbackPort?: number;
+  /** The hosts of the pages that it may open in the user's browser. */
+  pageHosts: string[];
+  /** Prints the id and the public "secret" of the CLI's OAuth client, where renewing a token needs both. */
+  clientScript?: string;
 }
 
 /** What a definition makes its settings files from. */

@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type { Services } from '../channel/calls.ts';
+import { credentialsLink } from '../credentials/broker.ts';
 import { networkLink } from '../network/broker.ts';
 import type { Link } from './link.ts';
 
@@ -24,4 +25,4 @@ export interface FeatureLink {
 /** Made when the broker takes a sandbox on: at each start, and when the broker itself was restarted. */
 export type BrokerFeature = (link: Link) => FeatureLink | Promise<FeatureLink>;
 
-export const BROKER_FEATURES: BrokerFeature[] = [networkLink];
+export const BROKER_FEATURES: BrokerFeature[] = [networkLink, credentialsLink];

@@ -10,13 +10,15 @@ import { type Found, lookUp } from './source.ts';
 
 /** What the gateway needs to know of its sandbox. It is read anew for each call. */
 export interface Holder {
-  readonly hostEnv: Variables;
+  /** The host's environment, with what is held for the provider. */
+  envFor(provider: ProviderId): Variables;
   readonly settings: CredentialSettings;
   readonly providers: readonly ProviderId[];
 }
 
 /** The use of one provider's credential. */
 export interface Access {
+  hostEnv: Variables;
   calls: readonly RegExp[];
   /** `refused` is the last result, where the provider refused it. */
   authorize(call: Call, refused?: Authorized): Promise<Authorized>;
@@ -52,14 +54,16 @@ export function makeAccess(holder: Holder): (provider: ProviderId) => Access {
   return (provider) => {
     const api: Api = APIS[provider];
     const settings = holder.settings[provider] ?? {};
-    const found = lookUp(provider, api, holder.hostEnv, settings);
+    const hostEnv = holder.envFor(provider);
+    const found = lookUp(provider, api, hostEnv, settings);
     if (!found) throw missingCredential(provider);
     const vendor = found.source.kind === 'login' && SUBSCRIPTIONS[provider];
     if (vendor) {
       return {
+        hostEnv,
         calls: vendor.calls,
         async authorize(call, refused) {
-          const login = await currentLogin(provider, vendor, holder.hostEnv, refused?.secrets[0]);
+          const login = await currentLogin(provider, vendor, hostEnv, refused?.secrets[0]);
           return { ...vendor.authorize(call, login), secrets: [login.accessToken] };
         },
       };
@@ -67,8 +71,9 @@ export function makeAccess(holder: Holder): (provider: ProviderId) => Access {
     const { keyName, variables } = found;
     const minter = minterFor(provider, found);
     const mint: Account['mint'] = (argv, label = `\`${argv.join(' ')}\``) =>
-      minter.mint(argv, label, { ...holder.hostEnv, ...variables });
+      minter.mint(argv, label, { ...hostEnv, ...variables });
     return {
+      hostEnv,
       calls: api.calls,
       async authorize(call, refused) {
         if (refused) minter.refused();

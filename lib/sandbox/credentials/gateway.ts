@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { endToEnd, requestUpstream } from '../network/upstream.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { type Holder, makeAccess } from './access.ts';
-import type { Authorized, Call } from './apis/api.ts';
+import type { Authorized } from './apis/api.ts';
 import { mask, masking, spellings } from './redact.ts';
 import { parseRequest, requireModelCall } from './request.ts';
 
@@ -74,19 +74,6 @@ export function createGateway(holder: Holder): Server {
     return Buffer.concat(chunks);
   }
 
-  function send(call: Call, { url, headers }: Authorized, signal: AbortSignal): Promise<IncomingMessage> {
-    const framing = { 'accept-encoding': 'identity', 'content-length': call.body.length };
-    const all = { ...call.headers, ...headers, ...framing };
-    return requestUpstream({
-      hostEnv: holder.hostEnv,
-      url,
-      method: call.method,
-      headers: all,
-      body: call.body,
-      signal,
-    });
-  }
-
   async function serve(req: IncomingMessage, res: ServerResponse, hold: (bytes: number) => void): Promise<void> {
     const gone = new AbortController();
     res.once('close', () => res.writableFinished || gone.abort());
@@ -94,8 +81,13 @@ export function createGateway(holder: Holder): Server {
     const access = accessTo(provider);
     requireModelCall(access.calls, head);
     const call = { ...head, body: await readBody(req, hold) };
+    const send = ({ url, headers: added }: Authorized): Promise<IncomingMessage> => {
+      const { method, body } = call;
+      const headers = { ...call.headers, ...added, 'accept-encoding': 'identity', 'content-length': body.length };
+      return requestUpstream({ hostEnv: access.hostEnv, url, method, headers, body, signal: gone.signal });
+    };
     let authorized = await access.authorize(call);
-    let response = await send(call, authorized, gone.signal);
+    let response = await send(authorized);
     // AWS answers an expired session with 403, and the others with 401.
     if (response.statusCode === 401 || (response.statusCode === 403 && provider === 'bedrock')) {
       const renewed = await access.authorize(call, authorized).catch((error) => {
@@ -105,7 +97,7 @@ export function createGateway(holder: Holder): Server {
       if (String(renewed.secrets) !== String(authorized.secrets)) {
         response.destroy();
         authorized = renewed;
-        response = await send(call, renewed, gone.signal);
+        response = await send(renewed);
       }
     }
     await relay(response, res, authorized);

@@ -1,29 +1,40 @@
 import type { Api, Variables } from './apis/api.ts';
-import { APIS } from './providers.ts';
+import { APIS, type ProviderId } from './providers.ts';
 import { tidy } from './source.ts';
 
+/** What a shell can have for a provider, strongest first: the choice of a cloud, a key, or only settings. */
+const RANKS = ['choice', 'key', 'settings'] as const;
+
+/** Memory that never reaches the disk. */
+interface Vault {
+  remember(key: string, value: unknown): void;
+  recall<T>(key: string): T | undefined;
+}
+
+function switchesOf(api: Api): string[] {
+  return Object.values(api.cloud?.switches ?? {});
+}
+
+function belongsTo(api: Api, name: string): boolean {
+  return api.keys.includes(name) || switchesOf(api).includes(name) || api.companions.test(name);
+}
+
+/** Holds what a client has for a provider. Each rank has its own place, so a client with no key wipes none. */
+export function hold(vault: Vault, provider: ProviderId, env: Variables): void {
+  const api: Api = APIS[provider];
+  const keyVariable = api.keyVariable?.(env);
+  const own = Object.entries(tidy(env)).filter(([name]) => belongsTo(api, name) || name === keyVariable);
+  const has = (names: readonly string[]): boolean => own.some(([name]) => names.includes(name));
+  const rank = has(switchesOf(api)) ? 'choice' : has(keyVariable ? [keyVariable] : api.keys) ? 'key' : 'settings';
+  if (own.length > 0) vault.remember(`credentials.${provider}.${rank}`, Object.fromEntries(own));
+}
+
 /**
- * The environment to hold for a sandbox once a new client has used it. A client with no key for a provider leaves the
- * held one in place. A key is kept or replaced together with its base URL and the like, so that one shell's key is
- * never sent to another shell's server.
+ * An environment with a provider's held variables in place of its own. They all come from one shell, so that one
+ * shell's key is never sent to another shell's base URL.
  */
-export function keepCredentials(held: Variables, next: Variables): NodeJS.ProcessEnv {
-  const merged = { ...next };
-  for (const api of Object.values<Api>(APIS)) {
-    const keyVariable = api.cloud ? undefined : api.configs[0]?.(held).keyVariable;
-    const keys = [...api.keys, ...(keyVariable ? [keyVariable] : [])];
-    const switches = Object.values(api.cloud?.switches ?? {});
-    const belongs = (name: string): boolean =>
-      keys.includes(name) || switches.includes(name) || api.companions.test(name);
-    // What an environment has for this provider: a choice of cloud, a key, only settings, or nothing.
-    const weight = (env: Variables): number => {
-      const names = Object.keys(tidy(env)).filter(belongs);
-      if (names.some((name) => switches.includes(name))) return 3;
-      return names.some((name) => keys.includes(name)) ? 2 : Math.min(names.length, 1);
-    };
-    if (weight(next) >= weight(held)) continue;
-    for (const name of Object.keys(merged).filter(belongs)) delete merged[name];
-    for (const name of Object.keys(held).filter(belongs)) merged[name] = held[name];
-  }
-  return merged;
+export function withHeld(vault: Vault, provider: ProviderId, env: Variables): Variables {
+  const held = RANKS.map((rank) => vault.recall<Variables>(`credentials.${provider}.${rank}`)).find(Boolean);
+  if (!held) return env;
+  return { ...Object.fromEntries(Object.entries(env).filter(([name]) => !belongsTo(APIS[provider], name))), ...held };
 }

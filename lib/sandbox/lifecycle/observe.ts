@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { backendOf } from '../backends/index.ts';
 import type { InstanceState } from '../backends/types.ts';
+import { lostCredentials } from '../credentials/recorded.ts';
 import { countWork } from '../git/counts.ts';
 import { readSyncRecord } from '../git/sync/status.ts';
 import { instanceOf, type SandboxRecord } from '../records/record.ts';
@@ -40,6 +41,7 @@ export function observe(records: SandboxRecord[]): Promise<Observed[]> {
       const found = states.get(record);
       const warnings = existsSync(record.repo.commonDir) ? [] : ['Its repository has been moved or deleted.'];
       if (typeof found === 'object') warnings.push(`${found.message} ${found.hint}`);
+      if (record.state === 'running') warnings.push(...lostCredentials(record));
       const state = typeof found === 'object' ? 'engine-down' : found === 'running' ? 'running' : 'stopped';
       return { state, counts, warnings, sync: readSyncRecord(record).status };
     }),

@@ -46,7 +46,7 @@ function checkHostPorts(record: SandboxRecord): void {
 }
 
 async function findDefaults(record: SandboxRecord, runtimes: Runtime[]): Promise<Defaults> {
-  const agents = resolveAgents(record.config).flatMap(({ hosts, login }) => [...hosts, ...(login?.hosts ?? [])]);
+  const agents = resolveAgents(record.config).flatMap(({ hosts }) => hosts);
   const registries = userRegistries(process.env, record.repo.root);
   const mirrors = runtimes.length > 0 ? await runtimeHosts(runtimes) : [];
   const standard = runtimes.flatMap((runtime) => runtime.hosts({ npm: [], env: {}, read: () => undefined }));

@@ -85,7 +85,7 @@ export function singleUseTokens() {
 export async function startGateway(vendors, env = {}, settings = {}, providers = PROVIDER_IDS) {
   const home = scratch();
   const base = { HOME: home, PATH: `${home}:/bin`, AWS_EC2_METADATA_DISABLED: 'true', ...vendors.env };
-  const holder = { hostEnv: { ...base, ...env }, settings, providers };
+  const holder = { envFor: () => ({ ...base, ...env }), settings, providers };
   const server = createGateway(holder);
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   onTestFinished(() => void server.close().closeAllConnections());

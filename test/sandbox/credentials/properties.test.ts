@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { under } from '../../../lib/sandbox/credentials/apis/api.ts';
-import { keepCredentials } from '../../../lib/sandbox/credentials/held.ts';
+import { hold, withHeld } from '../../../lib/sandbox/credentials/held.ts';
 import { APIS, PROVIDER_IDS } from '../../../lib/sandbox/credentials/providers.ts';
 import { masking } from '../../../lib/sandbox/credentials/redact.ts';
 import { parseRequest } from '../../../lib/sandbox/credentials/request.ts';
@@ -54,7 +54,10 @@ test('the held key is that of the last shell that had one, with the base URL of 
   const names = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_BASE_URL', 'OPENAI_API_KEY', 'OTHER'];
   const property = fc.property(fc.array(fc.subarray(names), { minLength: 1, maxLength: 5 }), (sets) => {
     const shells = sets.map((set, i) => ({ HOME, ...Object.fromEntries(set.map((name) => [name, `shell-${i}`])) }));
-    const held = shells.reduce((old, next) => keepCredentials(old, next));
+    const memory = new Map();
+    const vault = { remember: (key, value) => memory.set(key, value), recall: (key) => memory.get(key) };
+    for (const env of shells) for (const id of PROVIDER_IDS) hold(vault, id, env);
+    const held = PROVIDER_IDS.reduce((env, id) => withHeld(vault, id, env), shells.at(-1));
     const anthropic = (env) => names.slice(0, 3).map((name) => env[name]);
     const owner = shells.findLast((env) => env.ANTHROPIC_API_KEY || env.ANTHROPIC_AUTH_TOKEN);
     if (owner) expect(anthropic(held)).toEqual(anthropic(owner));

@@ -136,7 +136,8 @@ export const claudeCode: AgentDefinition = {
   login: {
     argv: ['claude', 'auth', 'login'],
     credentialFile: '.claude/.credentials.json',
-    hosts: ['api.anthropic.com', 'claude.ai', 'platform.claude.com'],
+    hosts: ['api.anthropic.com', 'platform.claude.com'],
+    pageHosts: ['claude.com', 'claude.ai'],
   },
   yolo: ['--dangerously-skip-permissions'],
   alias: 'cy',

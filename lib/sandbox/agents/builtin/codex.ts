@@ -63,8 +63,8 @@ export const codex: AgentDefinition = {
   login: {
     argv: ['codex', 'login'],
     credentialFile: '.codex/auth.json',
-    hosts: ['auth.openai.com', 'chatgpt.com'],
-    callbackPort: 1455,
+    hosts: ['auth.openai.com'],
+    pageHosts: ['auth.openai.com'],
   },
   // Its daemon would copy the whole program, 400 MB, into each sandbox's settings folder.
   yolo: ['--yolo', '--no-daemon'],

@@ -53,10 +53,13 @@ export const geminiCli: AgentDefinition = {
   subscription: 'gemini',
   hosts: ['generativelanguage.googleapis.com'],
   login: {
-    // It has no command for this, and signs in when it starts.
-    argv: ['env', 'GOOGLE_GENAI_USE_GCA=true', 'gemini'],
+    // It has no command for this, but signs in before it lists sessions, once asked whether to open a browser.
+    argv: ['sh', '-c', 'echo y | GOOGLE_GENAI_USE_GCA=true gemini --list-sessions >/dev/null'],
     credentialFile: '.gemini/oauth_creds.json',
-    hosts: ['accounts.google.com', 'oauth2.googleapis.com', 'www.googleapis.com', 'cloudcode-pa.googleapis.com'],
+    hosts: ['oauth2.googleapis.com', 'www.googleapis.com', 'cloudcode-pa.googleapis.com'],
+    pageHosts: ['accounts.google.com'],
+    clientScript: `cd "$(dirname "$(realpath "$(command -v gemini)")")" && for name in ID SECRET; do
+      grep -hE "^var OAUTH_CLIENT_$name = " *.js | head -n 1 | cut -d '"' -f 2; done`,
   },
   yolo: ['--yolo'],
   alias: 'gy',

@@ -58,12 +58,6 @@ export const opencode: AgentDefinition = {
   env: {},
   providers: ['anthropic', 'openai', 'gemini'],
   hosts: ['models.opencode.ai'],
-  login: {
-    argv: ['opencode', 'auth', 'login'],
-    credentialFile: '.local/share/opencode/auth.json',
-    hosts: ['opencode.ai', 'auth.openai.com', 'chatgpt.com'],
-    callbackPort: 1455,
-  },
   yolo: ['--auto'],
   alias: 'oy',
   headless: ['run', '--auto'],

@@ -42,6 +42,8 @@ export interface Authorized {
 export interface Api {
   /** The variables that may hold a key, in the order in which the vendor's CLI prefers them. */
   keys: readonly string[];
+  /** The one variable that holds it instead, where the user's settings name one. */
+  keyVariable?(env: Variables): string | undefined;
   /** The variables that belong with the key, and are held or replaced with it. */
   companions: RegExp;
   /** The agents' own settings on the host, the vendor's CLI first. */

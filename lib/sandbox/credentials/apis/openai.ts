@@ -3,6 +3,7 @@ import { type Api, bearer, MODEL, under } from './api.ts';
 
 export const openai: Api = {
   keys: ['CODEX_API_KEY', 'OPENAI_API_KEY'],
+  keyVariable: (env) => codexConfig(env).keyVariable,
   companions: /^(OPENAI_BASE_URL|OPENAI_ORGANIZATION|OPENAI_PROJECT|CODEX_HOME)$/,
   configs: [codexConfig, opencodeConfig('openai', 'OPENAI_API_KEY', 'OPENAI_BASE_URL')],
   calls: [
