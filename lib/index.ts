@@ -11,3 +11,4 @@ export type { Removed, RemoveOptions } from './sandbox/lifecycle/remove.ts';
 export type { SyncOptions } from './sandbox/lifecycle/sync.ts';
 export type { ProgressEvent } from './sandbox/progress.ts';
 export { SandboxError } from './sandbox/shared/errors.ts';
+export type { SignedBranch } from './sandbox/signing/rewrite.ts';

@@ -23,6 +23,7 @@ export const COMMANDS: Record<string, Entry> = {
   rebuild: { summary: 'Replace the container, keeping worktree and home', load: () => import('./commands/rebuild.ts') },
   sync: { summary: 'Sync commits now, or settle a paused sync', load: () => import('./commands/sync.ts') },
   net: { summary: 'Show what a sandbox connected to, and allow more', load: () => import('./commands/net.ts') },
+  sign: { summary: "Sign a branch's unsigned commits on the host", load: () => import('./commands/sign.ts') },
   path: { summary: "Print the path of a sandbox's worktree", load: () => import('./commands/path.ts') },
   init: { summary: 'Write a starter settings file', load: () => import('./commands/init.ts') },
   trust: {

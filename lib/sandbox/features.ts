@@ -7,6 +7,9 @@ import type { Check } from './lifecycle/verify.ts';
 import { prepareNetwork } from './network/prepare.ts';
 import type { Operation } from './progress.ts';
 import type { SandboxRecord } from './records/record.ts';
+import { remotesFeature } from './remotes/feature.ts';
+import { githubFeature } from './remotes/github-feature.ts';
+import { signingFeature } from './signing/feature.ts';
 
 export interface Contribution {
   mounts?: Mount[];
@@ -40,4 +43,10 @@ export interface Feature {
   started?(record: SandboxRecord, context: FeatureContext): Promise<Check[] | undefined>;
 }
 
-export const FEATURES: Feature[] = [agentsFeature, { prepare: prepareNetwork }];
+export const FEATURES: Feature[] = [
+  agentsFeature,
+  { prepare: prepareNetwork },
+  signingFeature,
+  remotesFeature,
+  githubFeature,
+];

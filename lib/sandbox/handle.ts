@@ -14,6 +14,7 @@ import { findRecord } from './records/find.ts';
 import { locate } from './records/locate.ts';
 import type { SandboxRecord } from './records/record.ts';
 import { listRecords, readRecord } from './records/store.ts';
+import type { SignedBranch } from './signing/rewrite.ts';
 
 /** One branch's sandbox. It outlives this object and this process, until it is removed. */
 export class Sandbox {
@@ -50,6 +51,11 @@ export class Sandbox {
 
   sync(options?: SyncOptions): Promise<SyncStatus> {
     return syncSandbox(this.#record, options);
+  }
+
+  /** Signs the branch's unsigned commits with the user's own signer. */
+  async sign(operation?: Operation): Promise<SignedBranch> {
+    return (await import('./signing/sign-branch.ts')).signBranch(this.#record, operation);
   }
 
   async start(operation?: Operation): Promise<void> {

@@ -31,6 +31,8 @@ const TOOLS: Needs = {
   slirp4netns: 'slirp4netns',
   'git-lfs': 'git-lfs',
   gpg: 'gnupg',
+  gh: 'gh',
+  sshd: 'openssh-server',
   'ssh-keygen': 'openssh-client',
 };
 const PODMAN: Needs = { podman: 'podman', runc: 'runc', catatonit: 'catatonit' };

@@ -2,6 +2,9 @@ import type { Duplex } from 'node:stream';
 import type { Services } from '../channel/calls.ts';
 import { credentialsLink } from '../credentials/broker.ts';
 import { networkLink } from '../network/broker.ts';
+import { remotesLink } from '../remotes/broker-feature.ts';
+import { githubLink } from '../remotes/github-feature.ts';
+import { signingLink } from '../signing/broker-feature.ts';
 import type { Link } from './link.ts';
 
 /** What one feature does in the broker for one running sandbox. */
@@ -25,4 +28,4 @@ export interface FeatureLink {
 /** Made when the broker takes a sandbox on: at each start, and when the broker itself was restarted. */
 export type BrokerFeature = (link: Link) => FeatureLink | Promise<FeatureLink>;
 
-export const BROKER_FEATURES: BrokerFeature[] = [networkLink, credentialsLink];
+export const BROKER_FEATURES: BrokerFeature[] = [networkLink, credentialsLink, signingLink, remotesLink, githubLink];

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import type { Operation } from '../progress.ts';
 import { branchRef, foldersOf, type SandboxRecord, type Submodule, worktreeGit } from '../records/record.ts';
+import { INCLUDE_REMOTES } from '../remotes/feature.ts';
 import { copyIndex } from '../shared/move-branch.ts';
 import { updateCopiedStore } from './copied-store.ts';
 import { shieldGitlinks } from './gitlinks.ts';
@@ -39,7 +40,11 @@ export async function populate(
   await checkOut(git, commit, { signal: operation.signal });
   if (record.copiedUnits.includes('')) await updateCopiedStore(record.repo, '', [commit]);
 
-  const settings = [...upstreamOf(record, start, hostConfig), ...seedSparseCheckout(git.gitDir, gitDir, hostConfig)];
+  const settings = [
+    INCLUDE_REMOTES,
+    ...upstreamOf(record, start, hostConfig),
+    ...seedSparseCheckout(git.gitDir, gitDir, hostConfig),
+  ];
   seedGitDir({
     gitDir,
     unit: '',

@@ -27,3 +27,8 @@ export function formatGitConfig(entries: readonly GitConfigEntry[]): string {
   }
   return text;
 }
+
+/** The entries for the settings that have a value. */
+export function toEntries(settings: Record<string, string | undefined>): GitConfigEntry[] {
+  return Object.entries(settings).flatMap(([key, value]) => (value === undefined ? [] : [{ key, value }]));
+}

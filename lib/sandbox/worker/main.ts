@@ -1,3 +1,6 @@
+import { runLfsAgent } from './git-helpers/lfs.ts';
+import { runRemoteHelper } from './git-helpers/remote.ts';
+import { runSigner } from './git-helpers/sign.ts';
 import { runRelay } from './relay.ts';
 import { runWorker } from './worker.ts';
 
@@ -5,6 +8,9 @@ import { runWorker } from './worker.ts';
 const PROGRAMS: Record<string, (args: string[]) => Promise<void>> = {
   serve: runWorker,
   relay: runRelay,
+  'git-sign': runSigner,
+  'git-remote': runRemoteHelper,
+  'git-lfs': runLfsAgent,
 };
 
 const [name = '', ...args] = process.argv.slice(2);
