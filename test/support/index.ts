@@ -1,3 +1,4 @@
+export { type Box, createBox } from './box.ts';
 export { ensureNodeImage } from './engines/images.ts';
 export { checkout, type EngineName, type TestEngine } from './machine.ts';
 export { endProcess, isAlive } from './processes.ts';
