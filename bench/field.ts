@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { run } from '../lib/sandbox/shared/run.ts';
 import { replaceProcessEnvironment } from '../test/support/environment.ts';
-import type { TestEngine } from '../test/support/machine.ts';
+import { isRoot, type TestEngine } from '../test/support/machine.ts';
 import { makeWorld, type World } from '../test/support/world.ts';
 import { byHand } from './contenders/by-hand.ts';
 import { devcontainer, setUpDevcontainer } from './contenders/devcontainer.ts';
@@ -54,7 +55,7 @@ export class Field {
   /** Gives the others the image that we have just run, with a main process that waits. */
   private async shareImage(): Promise<void> {
     const ours = await this.client('ps', '--latest', '--format', '{{.Image}}');
-    const dockerfile = `FROM ${ours}\nENTRYPOINT []\nCMD ["sleep", "infinity"]\n`;
+    const dockerfile = `FROM ${ours}\nUSER ${isRoot ? 'root' : userInfo().uid}\nENTRYPOINT []\nCMD ["sleep", "infinity"]\n`;
     const context = dirname(this.world.write(join(this.world.root, 'image/Dockerfile'), dockerfile));
     await this.client('build', '--tag', this.image, context);
     setUpDevcontainer(this);

@@ -13,7 +13,7 @@ export const cli: Contender = async (field, branch) => {
 
 export const library: Contender = async (field, branch) => {
   // The bundle, as users get it.
-  const { createSandbox } = (await import(join(checkout, 'dist/index.cjs'))).default;
+  const { createSandbox } = await import(join(checkout, 'dist/index.cjs'));
   const box = await createSandbox({ repo: field.repo, branch });
   return {
     async exec(argv) {
