@@ -8,6 +8,7 @@ import { unlessMissing } from '../shared/errors.ts';
 import type { Unit } from '../shared/git-protocol.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { records } from '../shared/text.ts';
+import { makePrivateFolder } from '../state/home.ts';
 import { copiedStore } from './copied-store.ts';
 
 // A git directory inside borrows from one store in the control folder. That store is empty, and its own list of
@@ -53,7 +54,8 @@ export function mountStores(record: SandboxRecord): Mount[] {
   return hostUnits(record.repo).flatMap((unit) => {
     const gitDir = join(record.repo.commonDir, unit);
     const copied = record.copiedUnits.includes(unit);
-    const sources = copied ? [copiedStore(record.repo, unit)] : chainOf(join(gitDir, 'objects'));
+    // The copy is filled while the sandbox starts, and its folder must be there to be mounted.
+    const sources = copied ? [makePrivateFolder(copiedStore(record.repo, unit))] : chainOf(join(gitDir, 'objects'));
     const stores = sources.map((source, at) => ({
       source,
       target: `${INSIDE.objects}/${shortHash(unit)}-${at}`,
