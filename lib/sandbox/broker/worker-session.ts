@@ -10,6 +10,20 @@ const OFFERED_STREAMS = 8;
 const MAX_CALLS = 640;
 const MAX_REQUEST_BYTES = 128 * 1024;
 
+/**
+ * Node's HTTP/2 frees a batch of writes that ends in an empty one before it has sent the rest, and then sends whatever
+ * the heap holds. An HTTP server ends a short response with just such a batch.
+ */
+function withoutEmptyWrites(stream: Duplex): Duplex {
+  const writev = stream._writev?.bind(stream);
+  stream._writev = (writes, done) => {
+    const filled = writes.filter(({ chunk }) => chunk.length > 0);
+    if (filled.length > 0) writev?.(filled, done);
+    else done();
+  };
+  return stream;
+}
+
 /** One connection to a worker, which the agent may have replaced with anything. */
 export class WorkerSession {
   readonly #session: ClientHttp2Session;
@@ -41,7 +55,7 @@ export class WorkerSession {
 
   request(path: string = CALL_PATH): Duplex {
     if (!this.#open) throw lostChannel();
-    return this.#session.request({ ':method': 'POST', ':path': path }).on('error', () => {});
+    return withoutEmptyWrites(this.#session.request({ ':method': 'POST', ':path': path })).on('error', () => {});
   }
 
   close(): void {
