@@ -2,6 +2,15 @@ import type { Config } from '../config/types.ts';
 import { type CredentialSource, findCredential, type ProviderId } from '../credentials/providers.ts';
 import type { AgentDefinition } from './definition.ts';
 
+/** The source, unless it is a subscription that belongs to another vendor's CLI. */
+export function usableBy(
+  agent: AgentDefinition,
+  provider: ProviderId,
+  source?: CredentialSource,
+): CredentialSource | undefined {
+  return source?.subscription && agent.subscription !== provider ? undefined : source;
+}
+
 /** Each of an agent's providers, with the credential that the gateway would use for it. */
 export function credentialsOf(
   agent: AgentDefinition,
@@ -11,7 +20,7 @@ export function credentialsOf(
   return new Map(
     agent.providers.map((provider) => {
       const source = findCredential(provider, env, config.credentials, agent.name);
-      return [provider, source?.subscription && agent.subscription !== provider ? undefined : source];
+      return [provider, usableBy(agent, provider, source)];
     }),
   );
 }

@@ -5,7 +5,7 @@ import type { Feature, FeatureContext } from '../features.ts';
 import { packageFile } from '../package-files.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
-import { accountEnvOf, hasCredential } from './access.ts';
+import { accountEnvOf } from './access.ts';
 import { aliasFiles } from './aliases.ts';
 import { HELPER_FILE } from './helper.ts';
 import { agentImageSteps, prefixOf } from './install.ts';
@@ -41,7 +41,7 @@ export const agentsFeature: Feature = {
         ? undefined
         : await ensureSharedInstall(record.engine, agent, { ...context, refresh: false });
       if (folder) mounts.push({ source: folder, target: prefixOf(agent), readOnly: true, ours: true });
-      installed.push({ name: agent.name, folder, hadCredential: hasCredential(agent, record.config) });
+      installed.push({ name: agent.name, folder });
       Object.assign(env, accountEnvOf(agent, record.config), agent.env);
     }
     justSeeded.set(context, seeded);

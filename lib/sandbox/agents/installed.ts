@@ -10,8 +10,6 @@ import { findAgent } from './resolve.ts';
 export interface Installed {
   name: string;
   folder?: string;
-  /** Whether the start had a credential for it, which the broker then holds. */
-  hadCredential: boolean;
 }
 
 function installedIn(sandbox: string): Installed[] {

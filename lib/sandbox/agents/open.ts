@@ -1,5 +1,6 @@
 import { missingCredential } from '../credentials/missing.ts';
 import { APIS } from '../credentials/providers.ts';
+import { recordedSources } from '../credentials/recorded.ts';
 import { execInSandbox } from '../exec/collect.ts';
 import { type CreateOptions, create } from '../lifecycle/create.ts';
 import { configOf, withOptions } from '../lifecycle/preflight.ts';
@@ -9,7 +10,7 @@ import { locate, mainCheckout } from '../records/locate.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { records, shellQuote } from '../shared/text.ts';
-import { accountEnvOf, hasCredential } from './access.ts';
+import { accountEnvOf, hasCredential, usableBy } from './access.ts';
 import type { AgentDefinition } from './definition.ts';
 import { installedAgents } from './installed.ts';
 import { findAgent, knownAgents, resolveAgents } from './resolve.ts';
@@ -67,7 +68,10 @@ async function inRunning(record: SandboxRecord, options: OpenAgentOptions, vet: 
   const sessions = records((await execInSandbox(record, { argv, timeoutMs: 30_000, signal: options.signal })).stdout);
   const waiting = candidates.find((one) => sessions.includes(sessionName(one)));
   const supplied = (one: AgentDefinition): boolean => hasCredential(one, record.config);
-  const agent = waiting ?? candidates.find(supplied) ?? candidates.find((one) => one.hadCredential);
+  const sources = recordedSources(record);
+  const held = (one: AgentDefinition): boolean =>
+    one.providers.some((id) => usableBy(one, id, sources[id])?.kind === 'variable');
+  const agent = waiting ?? candidates.find(supplied) ?? candidates.find(held);
   if (!agent) throw new NeedsCredentials(candidates[0]);
   vet(agent);
   // A shell with no key uses the one that the broker holds, and must not set the agent up as having none.
