@@ -103,7 +103,8 @@ export function createGateway(holder: Holder): Server {
     await relay(response, res, authorized);
   }
 
-  return createServer(async (req, res) => {
+  // An idle connection is left to the client to close, so that none is closed just as it is used.
+  return createServer({ keepAliveTimeout: 0 }, async (req, res) => {
     let own = 0;
     const hold = (bytes: number): void => {
       own += bytes;

@@ -1,6 +1,7 @@
+import { readCached } from '../state/store.ts';
 import type { Api, Variables } from './apis/api.ts';
 import { APIS, type ProviderId } from './providers.ts';
-import { tidy } from './source.ts';
+import { loginPath, tidy } from './source.ts';
 
 /** What a shell can have for a provider, strongest first: the choice of a cloud, a key, or only settings. */
 const RANKS = ['choice', 'key', 'settings'] as const;
@@ -9,6 +10,16 @@ const RANKS = ['choice', 'key', 'settings'] as const;
 interface Vault {
   remember(key: string, value: unknown): void;
   recall<T>(key: string): T | undefined;
+}
+
+interface Held {
+  variables: Variables;
+  /** When the shared login of that moment was made, if there was one. */
+  signedInAt?: number;
+}
+
+function signedInAt(provider: ProviderId): number | undefined {
+  return readCached<{ signedInAt?: number }>(loginPath(provider))?.signedInAt;
 }
 
 function switchesOf(api: Api): string[] {
@@ -26,7 +37,9 @@ export function hold(vault: Vault, provider: ProviderId, env: Variables): void {
   const own = Object.entries(tidy(env)).filter(([name]) => belongsTo(api, name) || name === keyVariable);
   const has = (names: readonly string[]): boolean => own.some(([name]) => names.includes(name));
   const rank = has(switchesOf(api)) ? 'choice' : has(keyVariable ? [keyVariable] : api.keys) ? 'key' : 'settings';
-  if (own.length > 0) vault.remember(`credentials.${provider}.${rank}`, Object.fromEntries(own));
+  if (own.length === 0) return;
+  const held: Held = { variables: Object.fromEntries(own), signedInAt: signedInAt(provider) };
+  vault.remember(`credentials.${provider}.${rank}`, held);
 }
 
 /**
@@ -34,7 +47,10 @@ export function hold(vault: Vault, provider: ProviderId, env: Variables): void {
  * shell's key is never sent to another shell's base URL.
  */
 export function withHeld(vault: Vault, provider: ProviderId, env: Variables): Variables {
-  const held = RANKS.map((rank) => vault.recall<Variables>(`credentials.${provider}.${rank}`)).find(Boolean);
+  const held = RANKS.map((rank) => vault.recall<Held>(`credentials.${provider}.${rank}`)).find(Boolean);
   if (!held) return env;
-  return { ...Object.fromEntries(Object.entries(env).filter(([name]) => !belongsTo(APIS[provider], name))), ...held };
+  const others = Object.fromEntries(Object.entries(env).filter(([name]) => !belongsTo(APIS[provider], name)));
+  // Whoever has logged in since means to use the subscription, and must not go on paying for the key.
+  const login = signedInAt(provider);
+  return login && login !== held.signedInAt ? others : { ...others, ...held.variables };
 }

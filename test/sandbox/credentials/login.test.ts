@@ -97,7 +97,13 @@ oneEngine(
         await comeBack(url);
         expect(await ended).toMatchObject({ exitCode: 0, output: expect.stringContaining('for all your sandboxes') });
         const stored = JSON.parse(readFileSync(join(world.state, `logins/${provider}.json`), 'utf8'));
-        expect(stored).toEqual({ version: 1, accessToken: JWT, refreshToken: 'made-up-refresh', ...more });
+        expect(stored).toEqual({
+          version: 1,
+          signedInAt: expect.any(Number),
+          accessToken: JWT,
+          refreshToken: 'made-up-refresh',
+          ...more,
+        });
         expect(left()).toEqual([]);
 
         vendors.seen = [];

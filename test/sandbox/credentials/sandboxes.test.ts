@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { gatewayUrl } from '../../../lib/sandbox/credentials/providers.ts';
@@ -6,6 +6,7 @@ import { endProcess, oneEngine, until, useWorld } from '../../support/index.ts';
 import { singleUseTokens, startVendors } from './mocks.ts';
 
 const vendors = await startVendors();
+const ok = vendors.answer;
 const CALL = `curl -sS -d {} ${gatewayUrl('anthropic')}/v1/messages`;
 const key = (name) => ({ ANTHROPIC_API_KEY: `made-up-${name}` });
 
@@ -54,7 +55,6 @@ oneEngine('the gateway in sandboxes', (engine) => {
 
   test('after a reboot, ls says which need credentials, and the next command that has them supplies them', async () => {
     await sh('a', 'true');
-    await until(() => existsSync(join(world.state, 'broker.json')));
     await world.endBroker();
     const missing = expect.stringMatching(/^needs credentials: ANTHROPIC_API_KEY/);
     expect(await warnings()).toEqual([missing, missing, '']);
@@ -69,10 +69,10 @@ oneEngine('the gateway in sandboxes', (engine) => {
   });
 
   test('three sandboxes survive the expiry of a shared login, whose refresh tokens work once', async () => {
-    await world.endBroker();
+    // The login also takes the place of the key that is held for `b`.
     const tokens = singleUseTokens();
     vendors.answer = tokens.answer;
-    const login = { version: 1, accessToken: tokens.access(), refreshToken: tokens.refresh() };
+    const login = { version: 1, signedInAt: 1, accessToken: tokens.access(), refreshToken: tokens.refresh() };
     world.write(join(world.state, 'logins/anthropic.json'), JSON.stringify(login));
     const all = () => Promise.all(['a', 'b', 'c'].map((branch) => sh(branch, CALL)));
     expect(await all()).toEqual(Array(3).fill('{"ok":true}'));
@@ -83,5 +83,7 @@ oneEngine('the gateway in sandboxes', (engine) => {
       // The next broker must go on from the newest token.
       await world.endBroker();
     }
+    vendors.answer = ok;
+    expect(await keyUsed('b', key('later'))).toBe('made-up-later');
   });
 });

@@ -24,7 +24,9 @@ function locked<T>(provider: ProviderId, work: () => T | Promise<T>): Promise<T>
 }
 
 export function saveLogin(provider: ProviderId, login: Login): Promise<void> {
-  return locked(provider, () => writeStored(loginPath(provider), login, { durable: true }));
+  return locked(provider, () =>
+    writeStored(loginPath(provider), { ...login, signedInAt: Date.now() }, { durable: true }),
+  );
 }
 
 export function forgetLogin(provider: ProviderId): Promise<void> {
