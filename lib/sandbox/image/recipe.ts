@@ -36,7 +36,7 @@ function layersOf({ config, runtimes, steps }: ImageRequest, standard: boolean):
   // The default base is chosen for its Node. The user's own base gets only the runtimes that they listed.
   const added = runtimes
     .filter((runtime) => runtime.install && (standard ? runtime.family !== 'node' : !runtime.detectedFrom))
-    .map(({ family, name, install }) => ({ family, name, script: install }));
+    .map(({ family, version = '', install }) => ({ family, name: `${family} ${version}`.trim(), script: install }));
   const { packages } = config.image;
   return [
     ...added.filter(({ family }) => family === 'node'),

@@ -19,6 +19,8 @@ const CERTIFICATES = [
   ...['ca-trust', 'java', 'tls/certs', 'tls/cert.pem', 'tls/openssl.cnf'].map((name) => `/etc/pki/${name}`),
   '/var/lib/ca-certificates',
 ];
+/** Debian's Maven does not start without these. Its settings.xml stays out, since it may hold passwords. */
+const MAVEN = ['/etc/maven/m2.conf', '/etc/maven/logging'];
 /** Holds links to single programs, and toolchains whose own path the plan uses. */
 const HOST = '/opt/host';
 
@@ -38,7 +40,7 @@ export function hostView(plan: Plan, emptyFile: string): { flags: string[]; env:
   const inside = (path: string): string =>
     plan.mounts.some(({ target }) => isWithin(path, target)) ? join(HOST, 'root', path) : path;
   const etc = readdirSync('/etc').filter((name) => ETC.test(name));
-  const flags = [...SYSTEM, ...etc.map((name) => `/etc/${name}`), ...CERTIFICATES].flatMap(show);
+  const flags = [...SYSTEM, ...etc.map((name) => `/etc/${name}`), ...CERTIFICATES, ...MAVEN].flatMap(show);
 
   const inSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
   const secluded = [...PRIVATE, homedir(), statePath()].filter(existsSync).map(realPath);
