@@ -9,7 +9,8 @@ import { type Box, createBox, eachEngine, until, useWorld } from '../support/ind
 eachEngine('a sandbox', (engine) => {
   const world = useWorld(engine);
   let box: Box;
-  const sleepers = (seconds: number) => box.sh(`cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' ' | grep -o 'slee[p] ${seconds} ' | wc -l`);
+  const sleepers = (seconds: number) =>
+    box.sh(`cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' ' | grep -o 'slee[p] ${seconds} ' | wc -l`);
 
   beforeAll(async () => {
     const repo = await world.repo({ 'package.json': '{}', 'src/a.txt': 'a\n', '.gitignore': '.env\n' });
@@ -19,7 +20,9 @@ eachEngine('a sandbox', (engine) => {
   test('is hardened, and sees nothing of the host', async () => {
     world.write(join(world.home, '.ssh/id_ed25519'), 'made-up');
     expect(await box.sh('grep -E "^(CapEff|NoNewPrivs)" /proc/self/status')).toMatch(/CapEff:\s+0+\nNoNewPrivs:\s+1/);
-    expect(await box.sh('cat /proc/sys/kernel/hostname; pwd; echo ~')).toBe('sandbox-feature-x\n/workspace\n/home/devuser');
+    expect(await box.sh('cat /proc/sys/kernel/hostname; pwd; echo ~')).toBe(
+      'sandbox-feature-x\n/workspace\n/home/devuser',
+    );
     expect(await box.sh('tail -n +2 /proc/net/route')).toBe('');
     expect((await box.exec(['ls', world.home, box.repo])).stdout).toBe('');
     expect((await box.exec(['env'], { env: { MADE_UP_TOKEN: 'hunter2' } })).stdout).not.toContain('hunter2');
@@ -35,12 +38,22 @@ eachEngine('a sandbox', (engine) => {
 
   test('carries bytes exactly, both ways at once', async () => {
     const input = randomBytes(12 * 1024 * 1024);
-    const { bytes, stderr, exitCode } = await box.exec(['sh', '-c', 'cat /dev/stdin; printf "a\\r\\nb" > /dev/stderr; exit 7'], { input });
+    const { bytes, stderr, exitCode } = await box.exec(
+      ['sh', '-c', 'cat /dev/stdin; printf "a\\r\\nb" > /dev/stderr; exit 7'],
+      { input },
+    );
     expect([bytes.equals(input), stderr, exitCode]).toEqual([true, 'a\r\nb', 7]);
   });
 
   test('makes a writer wait for a slow reader, and ends it when the reader leaves', async () => {
-    const child = world.spawnAi(['sandbox', 'exec', box.branch, 'sh', '-c', 'head -c 64000000 /dev/zero && touch /tmp/wrote-all']);
+    const child = world.spawnAi([
+      'sandbox',
+      'exec',
+      box.branch,
+      'sh',
+      '-c',
+      'head -c 64000000 /dev/zero && touch /tmp/wrote-all',
+    ]);
     await once(child.stdout, 'readable');
     expect(await box.sh('sleep 1; ls /tmp')).not.toContain('wrote-all');
     child.stdout.destroy();
@@ -48,7 +61,15 @@ eachEngine('a sandbox', (engine) => {
   });
 
   test.each(['SIGTERM', 'SIGKILL'] as const)('ends the whole process group when the client gets %s', async (signal) => {
-    const child = world.spawnAi(['sandbox', 'exec', box.branch, '--', 'sh', '-c', 'sleep 600 & sleep 600 & echo up; wait']);
+    const child = world.spawnAi([
+      'sandbox',
+      'exec',
+      box.branch,
+      '--',
+      'sh',
+      '-c',
+      'sleep 600 & sleep 600 & echo up; wait',
+    ]);
     // Input that the command never reads must not hold the signal up.
     child.stdin.on('error', () => {}).write(Buffer.alloc(8_000_000));
     await until(async () => (await sleepers(600)) !== '0');
@@ -58,7 +79,14 @@ eachEngine('a sandbox', (engine) => {
   });
 
   test('exits with 124 on a time-out, and leaves no child and no zombie', async () => {
-    const result = await box.ai('exec', '--timeout', '0.3', 'sh', '-c', '(trap "" TERM; sleep 601) & (true &); sleep 601');
+    const result = await box.ai(
+      'exec',
+      '--timeout',
+      '0.3',
+      'sh',
+      '-c',
+      '(trap "" TERM; sleep 601) & (true &); sleep 601',
+    );
     expect(result.exitCode).toBe(124);
     expect(await sleepers(601)).toBe('0');
     expect(await box.sh('cat /proc/[0-9]*/stat 2>/dev/null | grep -c ") Z " || true')).toBe('0');
@@ -69,9 +97,9 @@ eachEngine('a sandbox', (engine) => {
   });
 
   test('gives a real terminal, and a shell that outlives it', async () => {
-    const env = { TZ: 'Asia/Tokyo', TERM_PROGRAM: 'made-up-term' };
+    const env = { TZ: 'Asia/Tokyo' };
     const first = await world.terminal({ env, columns: 100, rows: 30 });
-    await first.type('ai sandbox exec feature-x');
+    await first.type('TERM_PROGRAM=made-up-term ai sandbox exec feature-x');
     await first.waitFor('[sandbox feature-x]');
     await first.type('kept=$((6*7)); echo "$(stty size) $TERM_PROGRAM $(date +%z)"');
     await first.waitFor('30 100 made-up-term +0900');
@@ -96,16 +124,37 @@ eachEngine('a sandbox', (engine) => {
     expect(await box.host('git status --short')).toBe('?? dirty');
     await box.host('echo out > out; git add out; git commit -qm outside');
     expect(await box.sh('git log -1 --format=%s; git status --short')).toBe('outside\n?? dirty');
-    expect(await box.info()).toMatchObject({ state: 'running', backend: engine.backend, ahead: 2, changed: 1, sync: 'synced' });
+    expect(await box.info()).toMatchObject({
+      state: 'running',
+      backend: engine.backend,
+      ahead: 2,
+      changed: 1,
+      sync: 'synced',
+    });
   });
 
   test("leaves the host's repository as it was, whatever is done inside", async () => {
     await world.git(box.repo, 'branch', 'other');
     const snapshot = () =>
-      world.ok('sh', ['-c', 'git for-each-ref refs/heads refs/tags; cat .git/config; ls .git/hooks; git fsck --strict --no-dangling'], { cwd: box.repo });
+      world.ok(
+        'sh',
+        [
+          '-c',
+          'git for-each-ref refs/heads refs/tags; cat .git/config; ls .git/hooks; git fsck --strict --no-dangling',
+        ],
+        { cwd: box.repo },
+      );
     const [before, pointer] = [await snapshot(), readFileSync(join(box.worktree, '.git'), 'utf8')];
-    await box.sh('git branch -D main; git branch -f other; git tag v9; git worktree prune; git gc -q --prune=now; git config core.fsmonitor "touch ran"');
-    for (const attempt of ['echo x > .git', 'rm .git', 'mv .git g', 'rm -r /agent-infra/objects/*/*', 'touch /agent-infra/control/x']) {
+    await box.sh(
+      'git branch -D main; git branch -f other; git tag v9; git worktree prune; git gc -q --prune=now; git config core.fsmonitor "touch ran"',
+    );
+    for (const attempt of [
+      'echo x > .git',
+      'rm .git',
+      'mv .git g',
+      'rm -r /agent-infra/objects/*/*',
+      'touch /agent-infra/control/x',
+    ]) {
       expect((await box.exec(['sh', '-c', attempt])).exitCode, attempt).not.toBe(0);
     }
     await box.sh('git config --unset core.fsmonitor');
@@ -139,7 +188,9 @@ eachEngine('a sandbox', (engine) => {
     await world.ok('sh', ['-c', 'git reflog expire --expire=now --all; git gc -q --prune=now'], { cwd: box.repo });
 
     expect((await box.ai('restore')).output).toContain('is restored');
-    expect(await box.sh('git log -1 --format=%s; git status --short; git stash list | wc -l; cat .env ~/note')).toBe('outside\nM  out\n?? dirty\n1\n1\nmine');
+    expect(await box.sh('git log -1 --format=%s; git status --short; git stash list | wc -l; cat .env ~/note')).toBe(
+      'outside\nM  out\n?? dirty\n1\n1\nmine',
+    );
     await box.sh('git add -A; git commit -qm last');
     expect((await box.ai('rm')).exitCode).toBe(0);
     expect(await world.git(box.repo, 'log', '-1', '--format=%s', box.branch)).toBe('last');

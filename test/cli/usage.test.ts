@@ -52,11 +52,19 @@ oneEngine('the command line', (engine) => {
 
   test("exec passes a command's own flags and exit codes on, and keeps 125 for ours", async () => {
     const box = await createBox(world, repo, 'flags');
-    expect((await box.ai('exec', 'printf', '%s ', '--help', '--timeout', '--', '')).stdout).toBe('--help --timeout --  ');
-    expect(await box.ai('exec', 'no-such-program')).toMatchObject({ exitCode: 127, stderr: expect.stringContaining('not found') });
+    expect((await box.ai('exec', 'printf', '%s ', '--help', '--timeout', '--', '')).stdout).toBe(
+      '--help --timeout --  ',
+    );
+    expect(await box.ai('exec', 'no-such-program')).toMatchObject({
+      exitCode: 127,
+      stderr: expect.stringContaining('not found'),
+    });
     expect((await box.ai('exec', './README.md')).exitCode).toBe(126);
     expect((await world.ai(['sandbox', 'exec', 'flags'], { input: 'exit 9\n' })).exitCode).toBe(9);
-    expect(await world.ai(['sandbox', 'exec', 'flag', 'ls'])).toMatchObject({ exitCode: 125, stderr: expect.stringContaining('flags') });
+    expect(await world.ai(['sandbox', 'exec', 'flag', 'ls'])).toMatchObject({
+      exitCode: 125,
+      stderr: expect.stringContaining('flags'),
+    });
     expect((await box.ai('rm', '--dry-run')).stdout).toContain('Would remove');
     expect((await box.ai('path')).stdout).toBe(`${box.worktree}\n`);
   });
@@ -65,7 +73,11 @@ oneEngine('the command line', (engine) => {
     const box = await createBox(world, repo, 'moved');
     await box.sh('echo work > work');
     await box.ai('rm', '--force');
-    await world.ok('sh', ['-ec', 'git switch -q moved; echo n > new; git add new; git commit -qm new; git switch -q main'], { cwd: repo });
+    await world.ok(
+      'sh',
+      ['-ec', 'git switch -q moved; echo n > new; git add new; git commit -qm new; git switch -q main'],
+      { cwd: repo },
+    );
     expect((await box.ai('restore')).stderr).toContain('comes back as moved-restored');
     const { stdout } = await world.ai(['sandbox', 'exec', 'moved-restored', 'git', 'status', '-sb']);
     expect(stdout).toBe('## moved-restored\n?? work\n');

@@ -27,7 +27,9 @@ oneEngine('the private git directory', (engine) => {
 
     rmSync(lock);
     await until(async () => (await subject(box)) === 'inside' && !existsSync(lock));
-    expect(await box.host('git commit -qm host; git show --format= --name-only; git show HEAD:clash')).toBe('other\nsecond');
+    expect(await box.host('git commit -qm host; git show --format= --name-only; git show HEAD:clash')).toBe(
+      'other\nsecond',
+    );
     const staged = await world.git(box.repo, 'for-each-ref', '--format=%(refname)', 'refs/sandbox/*/staged/*');
     expect(await world.git(box.repo, 'show', `${staged}:clash`)).toBe('first');
   });
@@ -54,7 +56,9 @@ oneEngine('the private git directory', (engine) => {
     expect((await box.ai('sync', '--adopt')).exitCode).toBe(0);
     expect([await subject(box), await box.sh('git branch --show-current')]).toEqual(['a', 'work']);
 
-    await box.sh('git switch -qc rival main; echo x > a; git add a; git commit -qm rival; git switch -q work; ! git merge rival');
+    await box.sh(
+      'git switch -qc rival main; echo x > a; git add a; git commit -qm rival; git switch -q work; ! git merge rival',
+    );
     expect((await box.info()).sync).toBe('mid-operation');
     expect((await box.ai('rm')).stderr).toContain('A merge is under way');
     await box.sh('git commit -qam merged');
@@ -65,10 +69,12 @@ oneEngine('the private git directory', (engine) => {
   test("lets the user's git run nothing that the sandbox wrote", async () => {
     const ran = join(world.root, 'ran');
     const script = `#!/bin/sh\necho "$0" >> ${ran}\ncat\n`;
-    const settings = 'git config core.hooksPath .husky; git config core.fsmonitor ./monitor; git config filter.tidy.clean ./tidy';
+    const settings =
+      'git config core.hooksPath .husky; git config core.fsmonitor ./monitor; git config filter.tidy.clean ./tidy';
     const box = await fresh(settings);
     await box.exec(['sh', '-c', 'cat > /tmp/script; chmod +x /tmp/script'], { input: script });
-    const nest = (name: string) => `git init -q ${name}; (cd ${name}; ${commit('n')}; cp /tmp/script monitor; git config core.fsmonitor ./monitor)`;
+    const nest = (name: string) =>
+      `git init -q ${name}; (cd ${name}; ${commit('n')}; cp /tmp/script monitor; git config core.fsmonitor ./monitor)`;
     await box.sh(`${nest('committed')}; ${nest('untracked')}
       for name in committed untracked; do git config -f .gitmodules submodule.$name.path $name; git config -f .gitmodules submodule.$name.ignore none; done
       git add committed .gitmodules 2>/dev/null; git commit -qm nested 2>/dev/null </dev/null
@@ -102,8 +108,13 @@ oneEngine('the private git directory', (engine) => {
     const box = await fresh(`git switch -qc doomed; ${commit('borrowed')}; git switch -q main`);
     await box.sh(`git switch -q --detach doomed; ${commit('detached')}; git switch -q work; ${commit('dropped')}; git reset -q --hard HEAD~
       echo stashed >> README.md; git stash -q; git gc -q --prune=now`);
-    await inRepo(box.repo, 'git branch -qD doomed; git reflog expire --expire=now --all; git gc -q --prune=now; git worktree prune');
-    expect(await box.sh('git gc -q; git fsck --no-dangling; git stash show -p | tail -n 1; git branch --list doomed')).toBe('+stashed');
+    await inRepo(
+      box.repo,
+      'git branch -qD doomed; git reflog expire --expire=now --all; git gc -q --prune=now; git worktree prune',
+    );
+    expect(
+      await box.sh('git gc -q; git fsck --no-dangling; git stash show -p | tail -n 1; git branch --list doomed'),
+    ).toBe('+stashed');
     expect(await kept(box)).toEqual(expect.stringMatching(/^(?=.*borrowed)(?=.*detached)(?=.*dropped)(?=.*WIP on)/s));
   });
 
@@ -119,9 +130,11 @@ oneEngine('the private git directory', (engine) => {
     expect((await box.exec(['sh', '-c', 'echo x > .git'])).exitCode).not.toBe(0);
   });
 
-  test("keeps host git out of a submodule, wherever the agent moves it", async () => {
+  test('keeps host git out of a submodule, wherever the agent moves it', async () => {
     const library = await world.repo({ 'lib.txt': 'lib\n' });
-    const box = await fresh(`git -c protocol.file.allow=always submodule -q add ${library} vendor/lib; git commit -qm submodule`);
+    const box = await fresh(
+      `git -c protocol.file.allow=always submodule -q add ${library} vendor/lib; git commit -qm submodule`,
+    );
     await box.sh(`cd vendor/lib; cat lib.txt; ${commit('in-submodule')}; cd ../..; git commit -qam bump`);
     const bumped = await world.git(box.repo, 'rev-parse', 'work:vendor/lib');
     expect(await world.git(join(box.repo, 'vendor/lib'), 'log', '-1', '--format=%s', bumped)).toBe('in-submodule');
@@ -136,12 +149,20 @@ oneEngine('the private git directory', (engine) => {
   test('works on a shallow clone with a split index, and through chained alternates', async () => {
     const origin = await world.repo();
     await inRepo(origin, `${commit('a')}; ${commit('b')}`);
-    await inRepo(world.root, `git clone -q --depth 1 file://${origin} shallow; git clone -q --shared ${origin} middle; git clone -q --shared middle chained
-      cd shallow; git config core.splitIndex true; git update-index --split-index`);
-    for (const [name, commits] of [['shallow', 2], ['chained', 4]] as const) {
+    await inRepo(
+      world.root,
+      `git clone -q --depth 1 file://${origin} shallow; git clone -q --shared ${origin} middle; git clone -q --shared middle chained
+      cd shallow; git config core.splitIndex true; git update-index --split-index`,
+    );
+    for (const [name, commits] of [
+      ['shallow', 2],
+      ['chained', 4],
+    ] as const) {
       const box = await createBox(world, join(world.root, name), 'work');
       await box.host('touch README.md; git status');
-      expect((await box.exec(['sh', '-ec', `${commit('c')}; git fsck --no-dangling; git rev-list --count HEAD`])).output).toBe(`${commits}\n`);
+      expect(
+        (await box.exec(['sh', '-ec', `${commit('c')}; git fsck --no-dangling; git rev-list --count HEAD`])).output,
+      ).toBe(`${commits}\n`);
       expect([await subject(box), await box.host('git status --short')]).toEqual(['c', '']);
       expect((await box.ai('rm')).exitCode).toBe(0);
     }
@@ -149,7 +170,9 @@ oneEngine('the private git directory', (engine) => {
 
   test('mounts nothing below the workspace that `git clean` could empty or a link could redirect', async () => {
     const box = await fresh('mkdir -p .agents/workspace; echo task > .agents/workspace/note');
-    expect(await box.sh('cat .agents/workspace/note; git status --short; grep -o " /workspace/[^ ]*" /proc/mounts')).toBe('task\n /workspace/.git');
+    expect(
+      await box.sh('cat .agents/workspace/note; git status --short; grep -o " /workspace/[^ ]*" /proc/mounts'),
+    ).toBe('task\n /workspace/.git');
     const outside = world.mkdir(join(world.root, 'outside'));
     await box.sh(`git clean -qfdx; ln -s ${outside} .agents`);
     await box.ai('stop');
