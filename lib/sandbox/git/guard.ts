@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { formatGitConfig } from '../gitconfig/format.ts';
 import { allValues, type GitConfigEntry, splitKey } from '../gitconfig/host-config.ts';
 import { sandboxGitFiles } from '../gitconfig/sanitize.ts';
+import { readTemplate } from '../package-files.ts';
 import { TASKS_FOLDER } from '../records/find.ts';
 import { type Repository, type SandboxRecord, WORKTREE_PREFIX, worktreeGit } from '../records/record.ts';
 import { writeAtomic } from '../shared/atomic-write.ts';
@@ -14,6 +15,7 @@ import { makePrivateFolder } from '../state/home.ts';
 // keep it from running any of them. They live in the repository's git directory, so that they move with it.
 
 const FOLDER = 'agent-infra';
+const HOOK = 'post-index-change';
 const INCLUDE_KEY = `includeIf.gitdir:./worktrees/${WORKTREE_PREFIX}*.path`;
 const INCLUDE_PATH = `${FOLDER}/worktree.config`;
 
@@ -60,15 +62,15 @@ function guardSettings(record: SandboxRecord, host: GitConfigEntry[], folder: st
   return [...settings].map(([key, value]) => ({ key, value }));
 }
 
-function writeIfChanged(path: string, text: string): void {
-  if (unlessMissing(() => readFileSync(path, 'utf8')) !== text) writeAtomic(path, text, { mode: 0o644 });
+function writeIfChanged(path: string, text: string, mode = 0o644): void {
+  if (unlessMissing(() => readFileSync(path, 'utf8')) !== text) writeAtomic(path, text, { mode });
 }
 
 /** The caller holds the repository's lock. */
 export async function installGuard(record: SandboxRecord, host: GitConfigEntry[]): Promise<void> {
   const { commonDir } = record.repo;
   const folder = join(commonDir, FOLDER);
-  makePrivateFolder(join(folder, 'hooks'));
+  writeIfChanged(join(makePrivateFolder(join(folder, 'hooks')), HOOK), readTemplate(HOOK), 0o755);
   writeIfChanged(
     join(folder, 'ignore'),
     `${sandboxGitFiles(host, process.env).files.gitignore ?? ''}\n/${TASKS_FOLDER}\n`,

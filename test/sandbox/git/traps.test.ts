@@ -82,9 +82,11 @@ oneEngine('the private git directory', (engine) => {
       echo '* filter=tidy' > .gitattributes; echo more >> README.md`);
     expect((await box.info()).nestedRepositories).toEqual(['committed', 'untracked']);
 
-    await box.host('git status; git diff; git commit -qam host </dev/null; git add -A 2>/dev/null');
-    await until(async () => (await box.host('git ls-files -v untracked')).startsWith('h'));
-    await box.host('git status; git commit -qm all </dev/null');
+    await box.host('git status; git diff; git commit -qam host </dev/null');
+    await box.ai('stop');
+    await box.host(
+      'git add -A 2>/dev/null; git status; git commit -qm all </dev/null; git reset -q HEAD~; git add -A 2>/dev/null; git commit -qm again </dev/null',
+    );
     await box.ai('rm', '--force');
     expect(existsSync(ran)).toBe(false);
 
