@@ -10,5 +10,7 @@ export type { SandboxInfo } from './sandbox/lifecycle/describe.ts';
 export type { Removed, RemoveOptions } from './sandbox/lifecycle/remove.ts';
 export type { SyncOptions } from './sandbox/lifecycle/sync.ts';
 export type { ProgressEvent } from './sandbox/progress.ts';
+export type { PruneOptions, PruneReport } from './sandbox/prune/pass.ts';
+export { prune } from './sandbox/prune/prune.ts';
 export { SandboxError } from './sandbox/shared/errors.ts';
 export type { SignedBranch } from './sandbox/signing/rewrite.ts';

@@ -18,6 +18,7 @@ export const COMMANDS: Record<string, Entry> = {
   ls: { summary: 'List sandboxes', load: () => import('./commands/ls.ts') },
   rm: { summary: 'Remove sandboxes; they can be restored for 14 days', load: () => import('./commands/rm.ts') },
   restore: { summary: 'Bring a removed sandbox back', load: () => import('./commands/restore.ts') },
+  prune: { summary: 'Clear leftovers, unused images and old trash', load: () => import('./commands/prune.ts') },
   start: { summary: 'Start stopped sandboxes', load: () => import('./commands/start.ts') },
   stop: { summary: 'Stop sandboxes, keeping their files', load: () => import('./commands/stop.ts') },
   rebuild: { summary: 'Replace the container, keeping worktree and home', load: () => import('./commands/rebuild.ts') },

@@ -46,12 +46,17 @@ export async function ensureSharedInstall(
 }
 
 /** Deletes installs that were interrupted, or that a refresh replaced and no sandbox mounts. */
-export function sweepSharedInstalls(mounted: () => string[], operation: Operation): Promise<void> {
+export function sweepSharedInstalls(
+  mounted: () => string[],
+  operation: Operation,
+  drop: (path: string, remove: () => void) => unknown = (_path, remove) => remove(),
+): Promise<void> {
   const sweep = async (): Promise<void> => {
     const paths = (unlessMissing(() => readdirSync(installs())) ?? []).map((name) => installs(name));
     const pointers = paths.filter((path) => path.endsWith('.json'));
     const kept = new Set([...pointers, ...pointers.map(named), ...mounted()]);
-    for (const path of paths) if (!kept.has(path)) rmSync(path, { recursive: true, force: true });
+    for (const path of paths)
+      if (!kept.has(path)) await drop(path, () => rmSync(path, { recursive: true, force: true }));
   };
   return withLock(LOCK, sweep, operation);
 }

@@ -7,8 +7,10 @@ import { installedBuild } from '../package-files.ts';
 import { listRecords } from '../records/store.ts';
 import { tryLock } from '../state/lock.ts';
 import { livePid } from '../state/process-id.ts';
+import { makeRoom } from '../state/reserve.ts';
 import { readCached } from '../state/store.ts';
 import { brokerSocket } from './client.ts';
+import { isHousekeeping, keepHouse } from './housekeeping.ts';
 import { linkCount, openLink } from './links.ts';
 import {
   type BrokerRecord,
@@ -72,8 +74,9 @@ async function main(unlock: () => void): Promise<void> {
   });
   await listenUnix(server, brokerSocket());
 
+  keepHouse();
   setInterval(() => {
-    const idle = !used && clients === 0 && linkCount() === 0;
+    const idle = !used && clients === 0 && linkCount() === 0 && !isHousekeeping();
     used = false;
     if (!idle && existsSync(brokerSocket())) return;
     dismissKeeper();
@@ -84,6 +87,7 @@ async function main(unlock: () => void): Promise<void> {
   }, IDLE_CHECK_MS);
 }
 
+makeRoom();
 const unlock = tryLock('broker');
 if (unlock) {
   main(unlock).catch((error) => {

@@ -3,7 +3,7 @@ import { type Services, Streamed, serviceNamed, splice } from '../channel/calls.
 import type { Counts } from '../git/counts.ts';
 import type { Side } from '../git/sync/direction.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
-import { readRecord } from '../records/store.ts';
+import { flushRecord, readRecord } from '../records/store.ts';
 import type { Link } from './link.ts';
 import { closeLink, existingLink, openLink } from './links.ts';
 import { ensureKeeper, forget } from './memory.ts';
@@ -58,7 +58,11 @@ export const services: Services = {
   async begin({ name }: ForSandbox): Promise<void> {
     const link = await openLink(name, { running: true });
     link.begin(readRecord(name) ?? link.record);
-    setTimeout(ensureKeeper, 100);
+    setTimeout(() => {
+      ensureKeeper();
+      // It may have been removed by now.
+      flushRecord(name).catch(() => {});
+    }, 100);
   },
 
   async release({ name, removed }: ForSandbox & { removed?: boolean }): Promise<void> {

@@ -14,10 +14,10 @@ import { makePrivateFolder } from '../state/home.ts';
 // The user's own git runs in a worktree whose files the agent writes. These settings, included for our worktrees only,
 // keep it from running any of them. They live in the repository's git directory, so that they move with it.
 
-const FOLDER = 'agent-infra';
+export const GUARD_FOLDER = 'agent-infra';
 const HOOK = 'post-index-change';
 const INCLUDE_KEY = `includeIf.gitdir:./worktrees/${WORKTREE_PREFIX}*.path`;
-const INCLUDE_PATH = `${FOLDER}/worktree.config`;
+const INCLUDE_PATH = `${GUARD_FOLDER}/worktree.config`;
 
 /** Settings that name a program, each with a harmless value for when the program's path is relative. */
 const PROGRAMS: [RegExp, string][] = [
@@ -69,7 +69,7 @@ function writeIfChanged(path: string, text: string, mode = 0o644): void {
 /** The caller holds the repository's lock. */
 export async function installGuard(record: SandboxRecord, host: GitConfigEntry[]): Promise<void> {
   const { commonDir } = record.repo;
-  const folder = join(commonDir, FOLDER);
+  const folder = join(commonDir, GUARD_FOLDER);
   writeIfChanged(join(makePrivateFolder(join(folder, 'hooks')), HOOK), readTemplate(HOOK), 0o755);
   writeIfChanged(
     join(folder, 'ignore'),
@@ -97,5 +97,5 @@ export function guardWorktreeConfig(record: SandboxRecord): void {
 /** For when the repository's last sandbox has gone. The caller holds its lock. */
 export async function removeGuard({ commonDir }: Repository): Promise<void> {
   await new Git(commonDir).run(['config', '--local', '--unset-all', INCLUDE_KEY], { allowFailure: true });
-  rmSync(join(commonDir, FOLDER), { recursive: true, force: true });
+  rmSync(join(commonDir, GUARD_FOLDER), { recursive: true, force: true });
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { type GitConfigEntry, isOn, lastValue } from '../gitconfig/host-config.ts';
 import type { Place } from '../records/locate.ts';
@@ -48,7 +49,9 @@ export async function findStartingPoint(
   const busyAt = rows.find(([name]) => name === ref)?.[4];
   const { commonDir } = place.repo;
   if (busyAt && !(isOn(config, 'core.bare') && [commonDir, dirname(commonDir)].includes(busyAt))) {
-    const hint = `Switch that checkout to another branch, or start a new one from it: \`ai sandbox create <name> ${branch}\`.`;
+    const hint = !existsSync(busyAt)
+      ? 'That folder is gone. Run `ai sandbox prune` if it was a sandbox, or else `git worktree prune`.'
+      : `Switch that checkout to another branch, or start a new one from it: \`ai sandbox create <name> ${branch}\`.`;
     throw new SandboxError('BRANCH_BUSY', `${branch} is checked out in ${busyAt}.`, hint);
   }
 

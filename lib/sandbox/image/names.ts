@@ -1,6 +1,7 @@
 import { engineRun } from '../backends/engine-cli.ts';
 import type { Engine } from '../backends/types.ts';
 import { records } from '../shared/text.ts';
+import { statePath } from '../state/home.ts';
 
 /** Under `localhost`, so that no engine ever looks for one of ours in a public registry. */
 const REPOSITORY = 'localhost/agent-infra';
@@ -15,6 +16,11 @@ export interface Image {
 
 export function tagOf(signature: string): string {
   return `${REPOSITORY}:${signature}`;
+}
+
+/** Exists once this state folder has built the image. Another that shares the engine has builds of its own. */
+export function builtMark(signature: string): string {
+  return statePath('images', `${signature}.json`);
 }
 
 /** The id of each image, in one call. Nothing if any is missing. */

@@ -1,5 +1,6 @@
 import { backendOf } from '../backends/index.ts';
 import { broker, callIfRunning } from '../broker/client.ts';
+import type { CallOptions } from '../channel/calls.ts';
 import { type Contribution, FEATURES, type FeatureContext } from '../features.ts';
 import { mountStores } from '../git/stores.ts';
 import { instanceOf, type SandboxRecord } from '../records/record.ts';
@@ -19,8 +20,13 @@ export async function allSettled<T extends readonly unknown[] | []>(
   return Promise.all(tasks);
 }
 
-export function tellBroker<T>(service: string, { name }: SandboxRecord, params: object = {}): Promise<T> {
-  return broker.call<T>(service, { name, env: process.env, ...params });
+export function tellBroker<T>(
+  service: string,
+  { name }: SandboxRecord,
+  params: object = {},
+  options?: CallOptions,
+): Promise<T> {
+  return broker.call<T>(service, { name, env: process.env, ...params }, options);
 }
 
 /** Starts the sandbox's instance, and waits until its worker answers. */
@@ -66,4 +72,16 @@ export async function halt(record: SandboxRecord, how: 'stop' | 'remove'): Promi
     callIfRunning('release', { name: record.name }),
     backendOf(record.engine)[how](record.engine, instanceOf(record)),
   ]);
+}
+
+/** Hears that an engine does not answer. The removal then goes on, and leaves the instance to `prune`. */
+export type LeaveInstance = (cause: SandboxError) => void;
+
+export async function removeInstance(record: SandboxRecord, leave?: LeaveInstance): Promise<void> {
+  try {
+    await halt(record, 'remove');
+  } catch (error) {
+    if (!leave || !['ENGINE_DOWN', 'COMMAND_MISSING'].includes(codeOf(error) ?? '')) throw error;
+    leave(error as SandboxError);
+  }
 }

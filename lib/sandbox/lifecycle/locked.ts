@@ -3,6 +3,7 @@ import type { SandboxRecord } from '../records/record.ts';
 import { readRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { withLock } from '../state/lock.ts';
+import { makeRoom } from '../state/reserve.ts';
 
 export function sandboxLock(name: string): string {
   return `sandbox-${name}`;
@@ -23,5 +24,6 @@ export function withSandbox<T>(
       'Bring it back with `ai sandbox restore`.',
     );
   };
+  makeRoom();
   return withLock(sandboxLock(name), locked, operation);
 }

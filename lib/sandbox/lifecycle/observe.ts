@@ -4,16 +4,16 @@ import type { InstanceState } from '../backends/types.ts';
 import { lostCredentials } from '../credentials/recorded.ts';
 import { countWork } from '../git/counts.ts';
 import { readSyncRecord } from '../git/sync/status.ts';
-import { instanceOf, type SandboxRecord } from '../records/record.ts';
+import { engineKey, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { type SandboxError, toSandboxError } from '../shared/errors.ts';
 import { shellQuote } from '../shared/text.ts';
-import { tryLock } from '../state/lock.ts';
+import { isLocked } from '../state/lock.ts';
 import type { Observed } from './describe.ts';
 import { sandboxLock } from './locked.ts';
 
 /** One question for each engine. */
 async function engineStates(records: SandboxRecord[]): Promise<Map<SandboxRecord, InstanceState | SandboxError>> {
-  const keyOf = ({ engine }: SandboxRecord): string => JSON.stringify([engine.binary, engine.env]);
+  const keyOf = ({ engine }: SandboxRecord): string => engineKey(engine);
   const groups = [...new Set(records.map(keyOf))].map(async (key) => {
     const group = records.filter((record) => keyOf(record) === key);
     const { engine } = group[0] as SandboxRecord;
@@ -24,9 +24,7 @@ async function engineStates(records: SandboxRecord[]): Promise<Map<SandboxRecord
 }
 
 function inTransition(record: SandboxRecord, state: 'creating' | 'removing'): Observed {
-  const release = tryLock(sandboxLock(record.name));
-  if (!release) return { state };
-  release();
+  if (isLocked(sandboxLock(record.name))) return { state };
   const command = `ai sandbox ${state === 'creating' ? 'create' : 'rm'} ${shellQuote(record.branch)}`;
   return { state: 'interrupted', warnings: [`A command was interrupted. Run \`${command}\` again.`] };
 }

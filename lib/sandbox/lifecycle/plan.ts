@@ -8,6 +8,8 @@ import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
 import { hostUser } from './control-files.ts';
 
+export const SANDBOX_LABEL = 'agent-infra.sandbox';
+
 /** Marks what one state folder made, so that `prune` touches nobody else's. */
 export function ownerLabel(): [name: string, value: string] {
   return ['agent-infra.owner', shortHash(statePath())];
@@ -48,7 +50,7 @@ export function planOf(record: SandboxRecord, added: Contribution[]): Plan {
       AGENT_INFRA_BRANCH: branch,
       ...Object.assign({}, ...added.map(({ env }) => env)),
     },
-    labels: Object.fromEntries([ownerLabel(), ['agent-infra.sandbox', record.name]]),
+    labels: Object.fromEntries([ownerLabel(), [SANDBOX_LABEL, record.name]]),
     user: hostUser(),
     relabel: config.selinux.relabel,
     // A worker that is killed comes back. One that cannot start ends the sandbox, which reports why.

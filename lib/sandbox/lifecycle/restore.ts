@@ -13,7 +13,7 @@ import { makePrivateFolder, statePath } from '../state/home.ts';
 import { withLock } from '../state/lock.ts';
 import { sandboxLock } from './locked.ts';
 import { type Started, startStopped } from './start.ts';
-import { listTrash } from './trash.ts';
+import { listTrash, trashLock } from './trash.ts';
 
 /** Its own branch, if that is as it was left. Otherwise the old files would look like a revert of what came since. */
 async function freeBranch({ repo, branch: own, removed }: SandboxRecord): Promise<string> {
@@ -55,10 +55,17 @@ export async function restoreSandbox(place: Place, typed: string, operation: Ope
       message: `${before} has moved or is in use, so the sandbox comes back as ${branch}.`,
     });
   }
-  const locked = (): Promise<Started> => {
+  const move = async (): Promise<void> => {
+    if (!existsSync(join(found.folder, 'git')) || existsSync(sandboxFolder(name))) {
+      const message = `Another command has just restored, created or deleted the sandbox of ${branch}.`;
+      throw new SandboxError('NOTHING_TO_RESTORE', message, 'Look at `ai sandbox ls`, then run this again.');
+    }
     saveRecordIn(found.folder, record);
     makePrivateFolder(statePath('sandboxes'));
     renameSync(found.folder, sandboxFolder(name));
+  };
+  const locked = async (): Promise<Started> => {
+    await withLock(trashLock(record), move, operation);
     return startStopped(record, operation);
   };
   return withLock(sandboxLock(name), locked, operation);

@@ -4,11 +4,22 @@ import { type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
 import { shellQuote } from '../shared/text.ts';
 import type { Created, CreateOptions } from './create.ts';
+import { deleteFolder } from './delete-folder.ts';
 import { configOf, imageFor, preflight, withOptions } from './preflight.ts';
 import { finishRemoval } from './remove.ts';
-import { clearUnrecorded, rollBack } from './roll-back.ts';
+import { lostRecord, settleCreate } from './roll-back.ts';
 import { contextOf, isRunning, startStopped } from './start.ts';
 import { verify } from './verify.ts';
+
+/** Clears what an interrupted command left, and gives the sandbox if there still is one. */
+async function settle(name: string, found: SandboxRecord | undefined): Promise<SandboxRecord | undefined> {
+  if (found?.state === 'creating') return settleCreate(found);
+  if (found && found.state !== 'removing') return found;
+  const lost = !found && lostRecord(sandboxFolder(name));
+  if (lost) throw lost;
+  await (found ? finishRemoval(found) : deleteFolder(sandboxFolder(name)));
+  return undefined;
+}
 
 /**
  * What `create` does where the sandbox's folder exists. Gives nothing where that was left by an interrupted command,
@@ -16,14 +27,12 @@ import { verify } from './verify.ts';
  */
 export async function reuse(
   name: string,
-  found: SandboxRecord | undefined,
+  stored: SandboxRecord | undefined,
   { taskId }: Target,
   options: CreateOptions,
 ): Promise<Created | undefined> {
-  if (!found) await clearUnrecorded(sandboxFolder(name));
-  else if (found.state === 'creating') await rollBack(found);
-  else if (found.state === 'removing') await finishRemoval(found);
-  if (!found || found.state === 'creating' || found.state === 'removing') return undefined;
+  const found = await settle(name, stored);
+  if (!found) return undefined;
 
   const asked = withOptions(found, options);
   const record = { ...found, taskId: taskId ?? found.taskId, options: asked };

@@ -1,4 +1,5 @@
 import { workerOf } from '../broker/client.ts';
+import type { CallOptions } from '../channel/calls.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
@@ -8,7 +9,7 @@ import { withSandbox } from './locked.ts';
 import { isRunning, requireWhole } from './start.ts';
 
 /** How long a sandbox gets to hand over its work before it is stopped all the same. */
-const PATIENCE = { timeoutMs: 15_000 };
+export const PATIENCE = { timeoutMs: 15_000 };
 
 export interface InsideWork {
   sync: SyncStatus;
@@ -16,8 +17,8 @@ export interface InsideWork {
 }
 
 /** Syncs a running sandbox, and asks git inside what is uncommitted. */
-export async function lookInside(record: SandboxRecord): Promise<InsideWork> {
-  const sync = await tellBroker<SyncStatus>('sync', record);
+export async function lookInside(record: SandboxRecord, syncPatience: CallOptions = PATIENCE): Promise<InsideWork> {
+  const sync = await tellBroker<SyncStatus>('sync', record, {}, syncPatience);
   const changes = await workerOf(record).call('git.changes', {}, PATIENCE);
   return {
     sync,

@@ -1,12 +1,13 @@
-import { existsSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
+import { quarantineOf } from '../git/sync/import-objects.ts';
 import type { Repository, SandboxRecord } from '../records/record.ts';
 import { scanRecords } from '../records/store.ts';
+import { unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { records } from '../shared/text.ts';
 import { withLock } from '../state/lock.ts';
 import { deleteFolder } from './delete-folder.ts';
-import { sandboxLock } from './locked.ts';
 
 const KEEP_MS = 14 * 24 * 60 * 60 * 1000;
 
@@ -14,6 +15,7 @@ export interface Trashed {
   folder: string;
   record: SandboxRecord;
   removedAt: number;
+  /** It is past its 14 days, or its deletion has begun. */
   expired: boolean;
 }
 
@@ -23,7 +25,9 @@ export function listTrash(repo?: Repository): Trashed[] {
     .flatMap(({ folder, record }) => {
       if (!record || (repo && record.repo.commonDir !== repo.commonDir)) return [];
       const removedAt = Date.parse(record.removed?.at ?? record.createdAt);
-      return [{ folder, record, removedAt, expired: Date.now() - removedAt > KEEP_MS }];
+      return [
+        { folder, record, removedAt, expired: Date.now() - removedAt > KEEP_MS || !existsSync(join(folder, 'git')) },
+      ];
     })
     .sort((a, b) => b.removedAt - a.removedAt);
 }
@@ -41,15 +45,24 @@ async function releaseRefs(git: Git, prefix: string): Promise<void> {
   await git.setRefs(Object.fromEntries(refs.filter(([ref, oid]) => !stays(ref, oid)).map(([ref]) => [ref, null])));
 }
 
+/** Not the sandbox's own lock, so that a new one of that branch need not wait for a long deletion. */
+export function trashLock({ id }: SandboxRecord): string {
+  return `trash-${id}`;
+}
+
 /** Deletes a removed sandbox for good. */
 export function purge({ folder, record }: Trashed): Promise<void> {
-  return withLock(sandboxLock(record.name), async () => {
+  return withLock(trashLock(record), async () => {
     // It may have been restored meanwhile.
     if (!existsSync(folder)) return;
-    for (const part of ['git', 'workspace', 'home', 'share']) await deleteFolder(join(folder, part));
+    // In one step it stops being restorable, so that half of it is never brought back.
+    unlessMissing(() => renameSync(join(folder, 'git'), join(folder, 'git.deleted')));
+    for (const part of ['git.deleted', 'workspace', 'home', 'share']) await deleteFolder(join(folder, part));
     for (const unit of ['', ...record.submodules.map((submodule) => submodule.unit)]) {
       const gitDir = join(record.repo.commonDir, unit);
-      if (existsSync(gitDir)) await releaseRefs(new Git(gitDir), record.keptPrefix);
+      if (!existsSync(gitDir)) continue;
+      await releaseRefs(new Git(gitDir), record.keptPrefix);
+      await deleteFolder(quarantineOf(gitDir, record.id));
     }
     await deleteFolder(folder);
   });

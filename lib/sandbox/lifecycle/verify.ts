@@ -41,9 +41,11 @@ async function checkRuntime(record: SandboxRecord, runtime: Runtime, context: Fe
   return [];
 }
 
+export const writeCheckName = ({ id }: SandboxRecord): string => `.agent-infra-${id}`;
+
 /** Git works on the right commit, and a file written inside is the host user's, in the host's worktree. */
 export async function checkWorkspace(record: SandboxRecord, context: FeatureContext): Promise<Check[]> {
-  const name = `.agent-infra-${record.id}`;
+  const name = writeCheckName(record);
   const path = join(record.worktree, name);
   const result = await check(
     record,

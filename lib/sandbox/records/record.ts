@@ -84,6 +84,11 @@ export function instanceOf(record: SandboxRecord): Instance {
   return { name: `ai-${slug(record.branch, 28)}-${record.id}`, folder: sandboxFolder(record.name) };
 }
 
+/** Equal for engines that are the same daemon or store. */
+export function engineKey({ binary, env }: Engine): string {
+  return JSON.stringify([binary, env]);
+}
+
 export const WORKTREE_PREFIX = 'agent-infra-';
 
 /** Host git for the worktree, from our record and not from the pointer file in it. */

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { promises, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { statePath } from '../state/home.ts';
@@ -6,11 +6,12 @@ import { readStored, writeStored } from '../state/store.ts';
 import { type Repository, type SandboxRecord, sandboxFolder } from './record.ts';
 
 /** The record is all that ties a folder of work to its repository, so there are two copies. */
-const COPIES = ['record.json', 'record.copy.json'];
+const MAIN = 'record.json';
+const SPARE = 'record.copy.json';
 
 function readRecordIn(folder: string): SandboxRecord | undefined {
   let damaged = false;
-  for (const copy of COPIES) {
+  for (const copy of [MAIN, SPARE]) {
     try {
       const record = readStored<SandboxRecord>(join(folder, copy));
       if (record) return record;
@@ -28,8 +29,21 @@ export function readRecord(name: string): SandboxRecord | undefined {
   return readRecordIn(sandboxFolder(name));
 }
 
+/**
+ * A power cut can empty a file that was just replaced, so one copy is on the disk before the other is touched. `create`
+ * does not wait for that: a new sandbox holds no work, and the broker flushes the record of a running one.
+ */
 export function saveRecordIn(folder: string, record: SandboxRecord): void {
-  for (const copy of COPIES) writeStored(join(folder, copy), record);
+  const durable = record.state === 'stopped' || record.state === 'removing';
+  writeStored(join(folder, SPARE), record, { durable });
+  writeStored(join(folder, MAIN), record);
+}
+
+export async function flushRecord(name: string): Promise<void> {
+  for (const path of [SPARE, MAIN, '']) {
+    const file = await promises.open(sandboxFolder(name, path));
+    await file.sync().finally(() => file.close());
+  }
 }
 
 export function saveRecord(record: SandboxRecord): SandboxRecord {
@@ -44,17 +58,19 @@ export interface Stored {
   error?: SandboxError;
 }
 
+export function storedIn(folder: string): Stored {
+  try {
+    return { folder, record: readRecordIn(folder) };
+  } catch (error) {
+    if (error instanceof SandboxError) return { folder, error };
+    throw error;
+  }
+}
+
 /** Every folder of live or removed sandboxes. One damaged record does not hide the others. */
 export function scanRecords(place: 'sandboxes' | 'trash'): Stored[] {
-  return (unlessMissing(() => readdirSync(statePath(place))) ?? []).map((name) => {
-    const folder = statePath(place, name);
-    try {
-      return { folder, record: readRecordIn(folder) };
-    } catch (error) {
-      if (error instanceof SandboxError) return { folder, error };
-      throw error;
-    }
-  });
+  const entries = unlessMissing(() => readdirSync(statePath(place), { withFileTypes: true })) ?? [];
+  return entries.filter((entry) => !entry.isFile()).map(({ name }) => storedIn(statePath(place, name)));
 }
 
 /** The sandboxes of one repository, or of all, oldest first. */

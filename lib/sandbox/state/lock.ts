@@ -69,9 +69,17 @@ export async function withLock<T>(name: string, work: () => Promise<T>, operatio
   }
 }
 
-/** Removes the locks of processes that were killed. */
-export function sweepLocks(): void {
-  for (const name of unlessMissing(() => readdirSync(statePath('locks'))) ?? []) {
-    if (!name.startsWith('.') || !livePid(name.slice(1))) sweep(statePath('locks', name));
-  }
+export function isLocked(name: string): boolean {
+  return (unlessMissing(() => readdirSync(statePath('locks', name))) ?? []).some(livePid);
+}
+
+/** The locks of processes that were killed, and their claims that never became one. */
+export function staleLocks(): string[] {
+  const names = unlessMissing(() => readdirSync(statePath('locks'))) ?? [];
+  return names.filter((name) => !(name.startsWith('.') ? livePid(name.slice(1)) : isLocked(name)));
+}
+
+/** Removes those of the locks that are still stale. */
+export function sweepLocks(names: string[]): void {
+  for (const name of names) sweep(statePath('locks', name));
 }

@@ -94,7 +94,7 @@ eachEngine(
       const [kept, used, unused] = [await make('touch /a'), await make('touch /b'), await make('touch /c')];
       const container = await client('create', '--network=none', used.id, 'true');
 
-      const expected = [{ id: unused.id, tag: unused.tag }];
+      const expected = [{ id: unused.id, tag: unused.tag, bytes: expect.any(Number) }];
       expect(await pruneImages(scoped, [kept.id], { dryRun: true })).toEqual(expected);
       expect(await pruneImages(scoped, [kept.id])).toEqual(expected);
       await expect(client('image', 'inspect', unused.tag)).rejects.toThrow();

@@ -10,12 +10,13 @@ import { printable, shellLine } from '../../shared/text.ts';
 import { trace } from '../../shared/trace.ts';
 import { statePath } from '../../state/home.ts';
 import { livePid, processId } from '../../state/process-id.ts';
-import { readStored, writeStored } from '../../state/store.ts';
+import { readCached, writeStored } from '../../state/store.ts';
 import type { Backend, Engine, Instance, InstanceState, Plan } from '../types.ts';
 import { LAUNCH_PATH, writeLauncher } from './launcher.ts';
 import { inScope } from './scope.ts';
 import { attachSlirp, slirpFor } from './slirp.ts';
 
+/** Only a power cut damages this record, and then the sandbox has ended too. */
 interface Started {
   /** Process 1 of the sandbox. It ends only after every other process has. */
   init: string;
@@ -34,7 +35,7 @@ const filesOf = ({ folder }: Instance): string => join(folder, 'bubblewrap');
 const logOf = (instance: Instance): string => join(filesOf(instance), 'log');
 
 function stateOf({ name }: Instance): InstanceState {
-  const started = readStored<Started>(recordPath(name));
+  const started = readCached<Started>(recordPath(name));
   if (!started) return 'missing';
   return livePid(started.init) ? 'running' : 'stopped';
 }
@@ -109,7 +110,7 @@ async function start(engine: Engine, plan: Plan, operation: Operation): Promise<
 }
 
 async function stop(_engine: Engine, { name }: Instance): Promise<void> {
-  const init = readStored<Started>(recordPath(name))?.init ?? '';
+  const init = readCached<Started>(recordPath(name))?.init ?? '';
   const deadline = Date.now() + TIMEOUT_MS;
   for (let pid = livePid(init); pid; pid = livePid(init)) {
     if (Date.now() > deadline) {
@@ -140,6 +141,6 @@ export const bubblewrapBackend: Backend = {
   async labelled(_engine, label, value) {
     const files = unlessMissing(() => readdirSync(statePath('bubblewrap'))) ?? [];
     const names = files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -'.json'.length));
-    return names.filter((name) => readStored<Started>(recordPath(name))?.labels[label] === value);
+    return names.filter((name) => readCached<Started>(recordPath(name))?.labels[label] === value);
   },
 };

@@ -91,11 +91,15 @@ function admit(quarantine: string, store: string): void {
   }
 }
 
+/** `git gc` removes a folder of this name that a crash left. */
+export function quarantineOf(gitDir: string, id: string): string {
+  return join(gitDir, 'objects', `tmp_objdir-agent-infra-${id}`);
+}
+
 async function importPack(source: Source, wants: string[], haves: string[], trustMirror: boolean): Promise<void> {
   const { git, signal } = source;
   const store = join(git.gitDir, 'objects');
-  // `git gc` removes a folder of this name that a crash left.
-  const quarantine = join(store, `tmp_objdir-agent-infra-${source.id}`);
+  const quarantine = quarantineOf(git.gitDir, source.id);
   const env = {
     GIT_OBJECT_DIRECTORY: quarantine,
     GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(store),

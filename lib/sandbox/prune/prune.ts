@@ -1,0 +1,29 @@
+import { existsSync } from 'node:fs';
+import { locate } from '../records/locate.ts';
+import { listRecords, scanRecords } from '../records/store.ts';
+import { statePath } from '../state/home.ts';
+import { makeRoom } from '../state/reserve.ts';
+import { pruneEngines } from './engines.ts';
+import { pruneLocks, pruneTemporary } from './leftovers.ts';
+import { Pass, type PruneOptions, type PruneReport } from './pass.ts';
+import { pruneRepository, pruneRepositoryFolders } from './repositories.ts';
+import { pruneInterrupted, pruneTrash } from './sandboxes.ts';
+
+/** Clears what interrupted commands and removed sandboxes left. It touches only what is ours and holds no work. */
+export async function prune(options: PruneOptions = {}): Promise<PruneReport> {
+  const pass = new Pass(options);
+  if (!existsSync(statePath())) return pass.report;
+  makeRoom();
+  const known = listRecords(undefined, [...scanRecords('sandboxes'), ...scanRecords('trash')]);
+  const here = options.repo === undefined ? undefined : await locate(options.repo).catch(() => undefined);
+  const repos = [...known, ...(here ? [here] : [])].map(({ repo }) => [repo.commonDir, repo] as const);
+
+  await pruneLocks(pass);
+  await pruneInterrupted(pass);
+  await pruneTrash(pass);
+  await pruneEngines(pass, known);
+  for (const repo of new Map(repos).values()) await pass.attempt(() => pruneRepository(pass, repo));
+  await pruneRepositoryFolders(pass);
+  await pruneTemporary(pass);
+  return pass.report;
+}

@@ -1,0 +1,67 @@
+import { existsSync, readFileSync, realpathSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { GUARD_FOLDER, removeGuard } from '../git/guard.ts';
+import { commitOfIndex } from '../git/staged.ts';
+import { withRepositoryLock } from '../git/worktree.ts';
+import { deleteFolder } from '../lifecycle/delete-folder.ts';
+import { repositoryName } from '../records/names.ts';
+import { type Repository, WORKTREE_PREFIX } from '../records/record.ts';
+import { listRecords, scanRecords } from '../records/store.ts';
+import { unlessMissing } from '../shared/errors.ts';
+import { Git } from '../shared/git.ts';
+import { statePath } from '../state/home.ts';
+import { namesIn, type Pass } from './pass.ts';
+
+/** Whether a registration is for a sandbox of this state folder that has been deleted by hand. */
+function isOrphan(gitDir: string): boolean {
+  const pointer = unlessMissing(() => readFileSync(join(gitDir, 'gitdir'), 'utf8').trimEnd());
+  const sandbox = pointer && dirname(dirname(pointer));
+  return !!sandbox && dirname(sandbox) === join(realpathSync(statePath()), 'sandboxes') && !existsSync(sandbox);
+}
+
+/** A detached HEAD and what was staged are all that is left of the worktree, so they get refs. */
+async function unregister(git: Git, name: string): Promise<void> {
+  const detached = !(await git.text(['symbolic-ref', '--quiet', 'HEAD'], { allowFailure: true }));
+  const head = await git.resolve('HEAD');
+  const work = head && ((await commitOfIndex(git, head)) ?? (detached ? head : undefined));
+  if (work) await git.setRefs({ [`refs/sandbox/${name}/kept/${work}`]: work });
+  rmSync(git.gitDir, { recursive: true, force: true });
+}
+
+/** Clears what a repository still has of sandboxes that are gone. */
+export async function pruneRepository(pass: Pass, repo: Repository): Promise<void> {
+  const worktrees = join(repo.commonDir, 'worktrees');
+  await withRepositoryLock(repo, async () => {
+    const ours = namesIn(worktrees).filter((name) => name.startsWith(WORKTREE_PREFIX));
+    for (const name of ours) {
+      const gitDir = join(worktrees, name);
+      if (isOrphan(gitDir))
+        await pass.drop('worktree-registration', gitDir, () => unregister(new Git(gitDir), name), gitDir);
+    }
+    const guard = join(repo.commonDir, GUARD_FOLDER);
+    if (existsSync(guard) && ours.every((name) => pass.gone.has(join(worktrees, name))))
+      await pass.drop('git-settings', guard, () => removeGuard(repo), guard);
+  });
+}
+
+/** Removes the folders of repositories that have no sandbox or trash left, but for the files that they shared. */
+export async function pruneRepositoryFolders(pass: Pass): Promise<void> {
+  for (const name of namesIn(statePath('repositories'))) {
+    const stored = [...scanRecords('sandboxes'), ...scanRecords('trash')].filter(
+      ({ folder }) => !pass.gone.has(folder),
+    );
+    // A record that cannot be read may be any repository's.
+    if (stored.some(({ record }) => !record)) return;
+    if (listRecords(undefined, stored).some(({ repo }) => repositoryName(repo.commonDir) === name)) continue;
+    const folder = statePath('repositories', name);
+    const [share, history] = [join(folder, 'share'), join(folder, 'history')];
+    if (existsSync(history)) await pass.drop('folder', history, () => deleteFolder(history), history);
+    if (namesIn(share).length > 0) {
+      await pass.keep(share, share, 'Its sandboxes are gone. Delete it when you no longer need its files.');
+      continue;
+    }
+    // Unlike a recursive delete, this fails on a file that has just appeared.
+    const remove = (): unknown => [share, folder].map((path) => unlessMissing(() => rmdirSync(path)));
+    await pass.drop('folder', folder, remove);
+  }
+}
