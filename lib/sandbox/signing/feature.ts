@@ -23,7 +23,8 @@ exec node ${INSIDE.worker} git-sign "$@"
 const IMPORT_SCRIPT = `[ -s "$0" ] || exit 0
 gpg --batch --quiet --no-autostart --import "$0" &&
   gpg --batch --with-colons --show-keys "$0" | grep -A 1 ^pub: | sed -n 's/^fpr:*\\([^:]*\\).*/\\1:6:/p' |
-  gpg --batch --quiet --import-ownertrust`;
+  gpg --batch --quiet --import-ownertrust &&
+  gpg --batch --quiet --check-trustdb`;
 
 function applies({ config }: SandboxRecord, host: readonly GitConfigEntry[]): boolean {
   return config.git.sign !== 'off' && hostSigns(host);

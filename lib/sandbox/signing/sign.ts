@@ -14,9 +14,11 @@ const HINT =
   'If it needs you for every signature, set git.sign = "merge".';
 
 function failure({ program }: Signer, stderr: string): SandboxError {
-  const words = records(stderr).filter((line) => !line.startsWith('[GNUPG:]'));
-  const why = printable(words.slice(-3).join('; ').trim()) || 'it gave no signature';
-  return new SandboxError('SIGN_FAILED', `The host's signer (${program}) failed: ${why}`, HINT);
+  const lines = new Set(records(stderr).filter((line) => !line.startsWith('[GNUPG:]')));
+  const words = printable([...lines].slice(-3).join('; ').trim()) || 'it gave no signature';
+  // This is all that gpg says where its passphrase prompt has no terminal.
+  const why = /Inappropriate ioctl/.test(words) ? 'the key is locked, and pinentry has no terminal to ask on' : words;
+  return new SandboxError('SIGN_FAILED', `The host's signer (${program}) failed: ${why.replace(/\.$/, '')}.`, HINT);
 }
 
 // Both call the program with git's own arguments, which are all that a password manager's signer understands.

@@ -122,6 +122,15 @@ oneEngine('remotes', (engine) => {
     expect(await world.git(origin, 'log', '-1', '--format=%s', 'mine')).toBe('Amended');
   });
 
+  test('a sandbox that reads a copy of the history gets what it fetches', async () => {
+    world.write(join(repo, '.env'), 'made-up secret');
+    await world.git(repo, 'stash', '--include-untracked');
+    await create('copied');
+    await upstream('echo new > text; git commit -qam New; git push -q origin HEAD:refs/pull/2/head');
+    expect(await ok('git fetch origin pull/2/head; git show FETCH_HEAD:text', 'copied')).toBe('new');
+    await refused(`git show ${await world.git(repo, 'rev-parse', 'stash^3:.env')}`, 'fatal', 'copied');
+  });
+
   test('with no network, only what a partial clone lacks is fetched', async () => {
     world.configure({ network: { mode: 'none' } });
     await create('offline');
