@@ -1,8 +1,11 @@
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { shortHash } from '../records/names.ts';
 import { type Repository, repositoryFolder } from '../records/record.ts';
+import { unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { MIRRORED_PREFIXES, type Unit } from '../shared/git-protocol.ts';
+import { records } from '../shared/text.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { withLock } from '../state/lock.ts';
 import { readCached, writeStored } from '../state/store.ts';
@@ -40,7 +43,13 @@ export function updateCopiedStore(repo: Repository, unit: Unit, extra: string[] 
       '--missing=allow-any',
       join(packs, 'pack'),
     ];
-    await git.run(args, { input, env });
+    const written = records(await git.text(args, { input, env }));
+    // In a partial clone, this mark tells git that what a pack refers to and lacks can be fetched.
+    if (
+      unlessMissing(() => readdirSync(join(git.gitDir, 'objects/pack')))?.some((name) => name.endsWith('.promisor'))
+    ) {
+      for (const hash of written) writeFileSync(join(packs, `pack-${hash}.promisor`), '');
+    }
     writeStored(`${store}.json`, { tips });
   });
 }

@@ -8,7 +8,7 @@ import { updateCopiedStore } from '../git/copied-store.ts';
 import { rateLimit } from '../shared/rate-limit.ts';
 import type { PushRequest, PushResult } from '../shared/remote-protocol.ts';
 import { accessFor, isOnline, requireOnline, requirePush } from './access.ts';
-import { fetchWanted, isLazy, listRefs, OBJECT_ID, wantedSchema } from './fetch.ts';
+import { fetchWanted, fromRemote, isLazy, listRefs, OBJECT_ID, wantedSchema } from './fetch.ts';
 import { readLfsObject } from './lfs.ts';
 import { pushBranch, pushRefusal } from './push.ts';
 import { remoteNamed } from './remote-list.ts';
@@ -46,10 +46,13 @@ async function fetch(link: Link, request: v.InferOutput<typeof fetchRequest>, si
   const access = await accessFor(link, signal);
   const remote = remoteNamed(access.config, request.remote);
   const names = request.wanted.map(([, wanted]) => wanted);
-  if (!isLazy(remote, names)) requireOnline(link.record);
+  const lazy = isLazy(remote, names);
+  if (!lazy) requireOnline(link.record);
   await fetchWanted(access, remote, names);
-  const objects = request.wanted.map(([id]) => id);
-  if (link.record.copiedUnits.includes('')) await updateCopiedStore(link.record.repo, '', objects);
+  if (!link.record.copiedUnits.includes('')) return;
+  // This sandbox reads a copy of the history, which is there to keep stashed files out of its reach.
+  const ids = request.wanted.map(([id]) => id);
+  await updateCopiedStore(link.record.repo, '', await fromRemote(access, remote, ids, lazy));
 }
 
 async function push(link: Link, request: PushRequest, signal: AbortSignal): Promise<PushResult> {

@@ -55,3 +55,16 @@ export async function fetchWanted(access: Access, remote: Remote, wanted: string
   if (result.exitCode !== 0 && /cannot lock ref|incorrect old value/.test(result.stderr)) result = await fetch();
   if (result.exitCode !== 0) throw remoteFailure(`fetch ${remote.name}`, result);
 }
+
+/** Those of the objects that are known to be the remote's. A fetch also succeeds for one that only the host has. */
+export async function fromRemote(access: Access, remote: Remote, ids: string[], lazy: boolean): Promise<string[]> {
+  const firstWords = (lines: string[]): Set<string | undefined> => new Set(lines.map((line) => line.split(' ')[0]));
+  if (!lazy) {
+    const listed = firstWords(await listRefs(access, remote));
+    return ids.filter((id) => listed.has(id));
+  }
+  const args = ['rev-list', '--objects', '--exclude-promisor-objects', '--stdin'];
+  const { stdout } = await remoteGit(access, args, { input: `${ids.join('\n')}\n`, allowFailure: false });
+  const local = firstWords(records(stdout));
+  return ids.filter((id) => !local.has(id));
+}

@@ -88,7 +88,9 @@ oneEngine('remotes', (engine) => {
 
   test("a failure on the host is shown in git's words", async () => {
     await world.git(repo, 'remote', 'set-url', 'token', `${forge.url.replace('//', `//${TOKEN}@`)}/origin.git`);
-    await refused('git fetch token', 'could not read Password');
+    await world.git(repo, 'config', 'credential.helper', '');
+    await refused('git fetch token', 'terminal prompts disabled');
+    await world.git(repo, 'config', '--unset', 'credential.helper');
   });
 
   test('push and gh are off by default', async () => {
