@@ -7,6 +7,10 @@ const dist = join(import.meta.dirname, '../dist');
 const lib = join(import.meta.dirname, '../lib');
 const common = { bundle: true, platform: 'node', outdir: dist, outExtension: { '.js': '.cjs' }, write: false } as const;
 
+/** These take milliseconds each to load, so a named import of one is put off until it is used. */
+const SLOW_IMPORT =
+  /^var (import_\w+) = (require\("node:(?:child_process|crypto|dns\/promises|https?|http2|tls|stream\/consumers)"\));$/gm;
+
 /**
  * Node loads CommonJS sooner than modules, but esbuild splits only modules. So the host's code is split as modules,
  * which lets each command load only what it uses, and each chunk is then converted.
@@ -19,10 +23,13 @@ async function toCommonJs(file: OutputFile): Promise<{ path: string; text: strin
     supported: { 'dynamic-import': false },
     define: { 'import.meta.dirname': '__dirname' },
   });
-  return { path: file.path, text: code };
+  return {
+    path: file.path,
+    text: code.replace(SLOW_IMPORT, 'var $1 = new Proxy({}, { get: (_, name) => $2[name] });'),
+  };
 }
 
-const [host, worker] = await Promise.all([
+const [host, worker, launcher] = await Promise.all([
   build({
     ...common,
     entryPoints: {
@@ -46,9 +53,19 @@ const [host, worker] = await Promise.all([
     format: 'cjs',
     target: 'node18',
   }),
+  build({
+    ...common,
+    entryPoints: [join(lib, 'cli/launcher.ts')],
+    format: 'cjs',
+    define: { 'import.meta.dirname': '__dirname' },
+  }),
 ]);
 
-const files = [...(await Promise.all(host.outputFiles.map(toCommonJs))), ...worker.outputFiles];
+const files = [
+  ...(await Promise.all(host.outputFiles.map(toCommonJs))),
+  ...worker.outputFiles,
+  ...launcher.outputFiles,
+];
 const hash = createHash('sha256');
 await rm(dist, { recursive: true, force: true });
 await mkdir(dist);

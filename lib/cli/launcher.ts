@@ -1,0 +1,74 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { Script } from 'node:vm';
+import { installedBuild, packageFile } from '../sandbox/package-files.ts';
+import { writeAtomic } from '../sandbox/shared/atomic-write.ts';
+import { makePrivateFolder, statePath } from '../sandbox/state/home.ts';
+
+// Finding and compiling its code would take a short command longer than its work does. So this loads the bundle's
+// chunks itself, and keeps V8's code for each command. Node's own compile cache needs Node 22, and holds no function
+// that was first compiled while running.
+
+interface Header {
+  version: 1;
+  /** V8 checks only a source's length, so the code is good for exactly this build. */
+  key: string;
+  sizes: Record<string, number>;
+}
+
+const key = `${installedBuild().id} ${process.version} ${process.arch}`;
+const [, , group, command = ''] = process.argv;
+const cachePath =
+  group === 'sandbox' && /^[a-z]{2,10}$/.test(command) ? statePath('cache', `code-${command}`) : undefined;
+
+function readCache(path: string): Map<string, Buffer> {
+  try {
+    const data = readFileSync(path);
+    let end = data.indexOf('\n') + 1;
+    const header: Header = JSON.parse(data.toString('utf8', 0, end));
+    const entries = Object.entries(header.sizes).map(([name, size]): [string, Buffer] => {
+      end += size;
+      return [name, data.subarray(end - size, end)];
+    });
+    return new Map(header.key === key && end === data.length ? entries : []);
+  } catch {
+    return new Map();
+  }
+}
+
+const cached = cachePath ? readCache(cachePath) : new Map<string, Buffer>();
+const chunks = new Map<string, { script: Script; exports: unknown }>();
+let stale = false;
+
+function load(name: string): unknown {
+  if (!name.startsWith('./')) return require(name);
+  const known = chunks.get(name);
+  if (known) return known.exports;
+  const filename = packageFile('dist', name);
+  const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(filename, 'utf8')}\n})`;
+  const chunk = { script: new Script(source, { filename, cachedData: cached.get(name) }), exports: {} };
+  stale ||= chunk.script.cachedDataRejected !== false;
+  chunks.set(name, chunk);
+  chunk.script.runInThisContext()(chunk.exports, load, chunk, filename, dirname(filename));
+  return chunk.exports;
+}
+
+process.on('exit', (exitCode) => {
+  // A command that failed, or that only showed its help, has compiled little of what it usually runs.
+  if (!stale || !cachePath || exitCode !== 0 || process.argv.includes('--help') || !existsSync(statePath('run')))
+    return;
+  for (const [name, { script }] of chunks) cached.set(name, script.createCachedData());
+  const header: Header = {
+    version: 1,
+    key,
+    sizes: Object.fromEntries([...cached].map(([name, code]) => [name, code.length])),
+  };
+  try {
+    makePrivateFolder(dirname(cachePath));
+    writeAtomic(cachePath, Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), ...cached.values()]));
+  } catch {
+    // The command has succeeded, and the next one is only slower for this.
+  }
+});
+
+load('./cli.cjs');
