@@ -1,0 +1,126 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { checkout, eachEngine, useWorld } from '../../support/index.ts';
+import { FINAL_ANSWER, startModelServer, taskPrompt } from '../../support/model-server.ts';
+
+const KEYS = {
+  ANTHROPIC_API_KEY: 'made-up-anthropic',
+  OPENAI_API_KEY: 'made-up-openai',
+  GEMINI_API_KEY: 'made-up-gemini',
+};
+
+/** Each agent's settings on the host, what it must send with them, and its screen when it waits for a task. */
+const AGENTS = [
+  {
+    tool: 'claude-code',
+    files: { '.claude/settings.json': '{"model":"claude-opus-4-6"}' },
+    instructions: '.claude/CLAUDE.md',
+    model: 'claude-opus-4-6',
+    headers: { 'x-api-key': KEYS.ANTHROPIC_API_KEY },
+    ready: 'bypass permissions on',
+  },
+  {
+    tool: 'codex',
+    files: { '.codex/config.toml': 'model = "own-model"' },
+    instructions: '.codex/AGENTS.md',
+    model: 'own-model',
+    headers: { authorization: `Bearer ${KEYS.OPENAI_API_KEY}` },
+    ready: /YOLO mode.*own-model/is,
+  },
+  {
+    tool: 'gemini-cli',
+    files: { '.gemini/settings.json': '{"model":{"name":"gemini-2.5-pro"}}' },
+    instructions: '.gemini/GEMINI.md',
+    model: 'gemini-2.5-pro',
+    headers: { 'x-goog-api-key': KEYS.GEMINI_API_KEY },
+    ready: /YOLO.*Type your message/s,
+  },
+  {
+    tool: 'opencode',
+    files: { '.config/opencode/opencode.jsonc': '{"model":"anthropic/claude-haiku-4-5"} // mine' },
+    instructions: '.config/opencode/AGENTS.md',
+    model: 'claude-haiku-4-5',
+    headers: { 'x-api-key': KEYS.ANTHROPIC_API_KEY },
+    ready: /Ask anything.*auto/s,
+  },
+];
+
+eachEngine(
+  'the real agents',
+  (engine) => {
+    const world = useWorld(engine, { tools: AGENTS.map(({ tool }) => tool) });
+    let server: Awaited<ReturnType<typeof startModelServer>>;
+    let repo: string;
+
+    beforeAll(async () => {
+      server = await startModelServer();
+      Object.assign(world.env, KEYS, {
+        ANTHROPIC_BASE_URL: server.url,
+        OPENAI_BASE_URL: `${server.url}/v1`,
+        GOOGLE_GEMINI_BASE_URL: server.url,
+      });
+      for (const { tool, files, instructions } of AGENTS) {
+        for (const [name, text] of Object.entries(files)) world.write(join(world.home, name), text);
+        world.write(join(world.home, instructions), `A rule for ${tool}.`);
+        world.write(
+          join(world.home, instructions, '../skills/own-skill/SKILL.md'),
+          '---\nname: own-skill\ndescription: Mine.\n---\n',
+        );
+      }
+      // An engine keeps its image between runs. This does the same for the installs that bubblewrap mounts.
+      const installs = join(checkout, 'node_modules/.cache/agent-installs');
+      mkdirSync(installs, { recursive: true });
+      symlinkSync(installs, join(world.state, 'agents'));
+
+      repo = await world.repo();
+      const key = join(world.root, 'signing-key');
+      await world.ok('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
+      const signers = world.write(`${key}.signers`, `test@example.com ${await world.ok('cat', [`${key}.pub`])}\n`);
+      const signing = {
+        'gpg.format': 'ssh',
+        'user.signingKey': key,
+        'commit.gpgSign': 'true',
+        'gpg.ssh.allowedSignersFile': signers,
+      };
+      for (const pair of Object.entries(signing)) await world.git(repo, 'config', '--global', ...pair);
+      await world.ok('ai', ['sandbox', 'create', 'work']);
+    }, 900_000);
+    afterAll(() => server.close());
+
+    test.each(AGENTS)(
+      "$tool commits, signed, with the user's model, rules and skills",
+      async ({ tool, model, headers }) => {
+        const prompt = taskPrompt(`touch ${tool} && git add ${tool} && git commit -qm 'By ${tool}'`);
+        const result = await world.ai(['sandbox', 'agent', 'work', '--tool', tool, '-p', prompt]);
+        expect(result, result.output).toMatchObject({ exitCode: 0, stdout: expect.stringContaining(FINAL_ANSWER) });
+        expect(await world.git(repo, 'log', '-1', '--format=%s %G?', 'work')).toBe(`By ${tool} G`);
+        const request = server.requests.findLast(
+          ({ body }) => body.includes(prompt) && body.includes(`A rule for ${tool}.`),
+        );
+        expect(request.headers).toMatchObject(headers);
+        for (const text of [model, 'own-skill', 'ai sandbox net work allow'])
+          expect(request.path + request.body).toContain(text);
+      },
+    );
+
+    test.each(AGENTS)(
+      '$tool starts in a terminal and runs a command with no question asked',
+      async ({ tool, ready }) => {
+        // A sandbox in which the agent has never run.
+        const terminal = await world.terminal({ command: ['ai', 'sandbox', 'agent', tool, '--tool', tool] });
+        await terminal.waitFor(ready, 90_000);
+        const prompt = taskPrompt('git commit --allow-empty -qm typed');
+        await terminal.sendKeys('-l', prompt);
+        await terminal.waitFor(prompt.slice(-5));
+        // Keys that come at once are taken for a paste, in which Enter is a new line.
+        await new Promise((resolve) => setTimeout(resolve, 500));
+        await terminal.sendKeys('Enter');
+        await terminal.waitFor(FINAL_ANSWER, 90_000);
+        await world.ok('ai', ['sandbox', 'stop', tool]);
+        expect(await world.git(repo, 'log', '-1', '--format=%s', tool)).toBe('typed');
+      },
+    );
+  },
+  ['bubblewrap', 'docker'],
+);
