@@ -57,7 +57,7 @@ export function planOf(record: SandboxRecord, added: Contribution[]): Plan {
     command: [
       'sh',
       '-c',
-      'while node "$@"; [ $? -gt 128 ]; do sleep 0.2; done',
+      'while NODE_OPTIONS= NODE_EXTRA_CA_CERTS= node "$@" "$NODE_OPTIONS" "$NODE_EXTRA_CA_CERTS"; [ $? -gt 128 ]; do sleep 0.2; done',
       'sh',
       '--max-semi-space-size=2',
       INSIDE.worker,

@@ -14,7 +14,12 @@ import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
 const services: Services = { ping: () => true, ...processServices, ...gitServices, ...listenerServices };
 
 /** The long-lived process inside a sandbox. */
-export async function runWorker([transport]: string[]): Promise<void> {
+export async function runWorker([transport, NODE_OPTIONS, NODE_EXTRA_CA_CERTS]: string[]): Promise<void> {
+  // These are for commands. They came as arguments, since one could break the worker and the other slows its start.
+  for (const [name, value] of Object.entries({ NODE_OPTIONS, NODE_EXTRA_CA_CERTS })) {
+    if (value) process.env[name] = value;
+    else delete process.env[name];
+  }
   // Agents tidy up with `pkill node`.
   process.title = 'ai-worker';
   process.on('uncaughtException', (error) => console.error(error));
