@@ -1,7 +1,6 @@
-import { findRecord } from '../sandbox/records/find.ts';
+import { findRecord, recordsOf } from '../sandbox/records/find.ts';
 import { locate } from '../sandbox/records/locate.ts';
 import type { SandboxRecord } from '../sandbox/records/record.ts';
-import { listRecords } from '../sandbox/records/store.ts';
 import { toSandboxError } from '../sandbox/shared/errors.ts';
 import { usageError } from './command.ts';
 import { printError, printJson } from './output.ts';
@@ -20,7 +19,7 @@ export async function sandboxesNamed(typed: string[], all: boolean | undefined):
   if (typed.length > 0 === !!all)
     throw usageError(all ? 'Give branches or --all, not both.' : 'Give a branch, or --all.');
   const place = await locate('.');
-  if (all) return listRecords(place.repo);
+  if (all) return recordsOf(place);
   const records = await Promise.all(typed.map((name) => findRecord(place, name)));
   return [...new Map(records.map((record) => [record.name, record])).values()];
 }

@@ -10,7 +10,7 @@ import { startSandbox } from './lifecycle/start.ts';
 import { stopSandbox } from './lifecycle/stop.ts';
 import { type SyncOptions, syncSandbox } from './lifecycle/sync.ts';
 import type { Operation } from './progress.ts';
-import { findRecord } from './records/find.ts';
+import { findRecord, recordsOf } from './records/find.ts';
 import { locate } from './records/locate.ts';
 import type { SandboxRecord } from './records/record.ts';
 import { listRecords, readRecord } from './records/store.ts';
@@ -84,5 +84,5 @@ export async function openSandbox({ repo, branch }: Pick<CreateOptions, 'repo' |
 
 /** The sandboxes of the repository that a folder is in, or of every repository. */
 export async function listSandboxes({ repo }: { repo?: string } = {}): Promise<SandboxInfo[]> {
-  return describeAll(listRecords(repo === undefined ? undefined : (await locate(repo)).repo));
+  return describeAll(repo === undefined ? listRecords() : await recordsOf(await locate(repo)));
 }

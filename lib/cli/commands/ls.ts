@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { SandboxInfo } from '../../sandbox/lifecycle/describe.ts';
 import { describeAll } from '../../sandbox/lifecycle/list.ts';
+import { recordsOf } from '../../sandbox/records/find.ts';
 import { locate } from '../../sandbox/records/locate.ts';
 import { listRecords, scanRecords } from '../../sandbox/records/store.ts';
 import { printable } from '../../sandbox/shared/text.ts';
@@ -21,7 +22,7 @@ export const command = defineCommand({
   options: { all: { type: 'boolean', short: 'a', help: 'The sandboxes of every repository' }, ...JSON_OPTION },
   async run(_args, { all, json }) {
     const stored = scanRecords('sandboxes');
-    const infos = await describeAll(listRecords(all ? undefined : (await locate('.')).repo, stored));
+    const infos = await describeAll(all ? listRecords(undefined, stored) : await recordsOf(await locate('.'), stored));
     for (const { error } of stored) if (error) printNotice(`${error.message} ${error.hint}`);
     if (json) return printJson(infos);
     if (infos.length === 0) return print('No sandboxes. Make one with `ai sandbox create <branch>`.');

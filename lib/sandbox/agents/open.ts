@@ -87,7 +87,7 @@ type Vet = (agent: AgentDefinition) => unknown;
  */
 export async function openAgent(options: OpenAgentOptions, vet: Vet = () => {}): Promise<OpenAgent> {
   const place = await locate(options.repo);
-  const found = recordOfBranch(place, (await resolveTarget(place, options.branch)).branch);
+  const found = await recordOfBranch(place, (await resolveTarget(place, options.branch)).branch);
   if (found && (await isRunning(found))) {
     // `create` keeps new flags for the next start, and says that they do not apply yet.
     if (options.profile || options.config) await create(options);

@@ -1,11 +1,16 @@
 import { EventEmitter, once } from 'node:events';
 import type { Duplex } from 'node:stream';
+import { isDeepStrictEqual } from 'node:util';
 import { backendOf } from '../backends/index.ts';
 import { Peer, type Services, Streamed } from '../channel/calls.ts';
 import { lostChannel, noAnswer } from '../channel/frames.ts';
+import { recordRename } from '../git/renamed.ts';
 import { GitSync } from '../git/sync/git-sync.ts';
+import { sandboxLock } from '../lifecycle/locked.ts';
 import { instanceOf, type SandboxRecord } from '../records/record.ts';
+import { readRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { withLock } from '../state/lock.ts';
 import { BROKER_FEATURES, type FeatureLink } from './features.ts';
 import { recall, remember } from './memory.ts';
 import { watchPointer } from './pointer-watch.ts';
@@ -36,6 +41,7 @@ export class Link {
   #session: WorkerSession | undefined;
   #ready = false;
   #listening: Promise<unknown> = Promise.resolve();
+  #rereading: Promise<void> = Promise.resolve();
   #checks = 0;
   #checkTimer: NodeJS.Timeout | undefined;
   #closing: Promise<void> | undefined;
@@ -88,11 +94,31 @@ export class Link {
   /** Starts syncing. The record is that of a sandbox which is now whole. */
   begin(record: SandboxRecord): void {
     if (this.work || this.#closing) return;
+    this.#startWork(record);
+  }
+
+  /** Takes up a record whose branch was renamed or whose repository moved. The channel and its commands stay. */
+  reread(): Promise<void> {
+    const swap = async (): Promise<void> => {
+      const record = readRecord(this.record.name);
+      if (!this.work || !record) return;
+      if (record.branch === this.record.branch && isDeepStrictEqual(record.repo, this.record.repo)) return;
+      for (const part of [this.work.counter, this.work.pointer]) part.close();
+      await this.work.git.close();
+      if (!this.#closing) this.#startWork(record);
+    };
+    this.#rereading = this.#rereading.then(swap).catch(console.error);
+    return this.#rereading;
+  }
+
+  #startWork(record: SandboxRecord): void {
     this.record = record;
     const counter = new WorkCounter(record);
+    const followRename = (): unknown =>
+      withLock(sandboxLock(record.name), () => recordRename(record.name)).then(() => this.reread(), console.error);
     this.work = {
       counter,
-      git: new GitSync(record, this.channel, () => counter.invalidate()),
+      git: new GitSync(record, this.channel, () => counter.invalidate(), followRename),
       pointer: watchPointer(this),
     };
     if (this.#ready) this.work.git.soon();

@@ -65,6 +65,12 @@ export const services: Services = {
     }, 100);
   },
 
+  async reread({ name }: ForSandbox): Promise<void> {
+    const link = await existingLink(name);
+    await link?.reread();
+    await link?.work?.git.settled();
+  },
+
   async release({ name, removed }: ForSandbox & { removed?: boolean }): Promise<void> {
     await closeLink(name);
     if (removed) forget(name);

@@ -9,7 +9,11 @@ const PATIENCE = { timeoutMs: 20_000 };
 /** The uncommitted paths, as host git sees them. An untracked nested repository is one path that ends in a slash. */
 export async function changedPaths(record: SandboxRecord): Promise<string[]> {
   const args = ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
-  return records((await worktreeGit(record).run(args, PATIENCE)).stdout, '\0').map((line) => line.slice(3));
+  const { stdout } = await worktreeGit(record).run([...args, '--branch', '--no-ahead-behind'], PATIENCE);
+  const [branch = '', ...lines] = records(stdout, '\0');
+  // Once the branch is deleted, every file looks newly added.
+  const unborn = branch.startsWith('## No commits yet');
+  return lines.filter((line) => !unborn || !line.startsWith('A  ')).map((line) => line.slice(3));
 }
 
 export async function commitsAhead(record: SandboxRecord): Promise<number> {

@@ -7,6 +7,7 @@ import { INCLUDE_REMOTES } from '../remotes/feature.ts';
 import { copyIndex } from '../shared/move-branch.ts';
 import { updateCopiedStore } from './copied-store.ts';
 import { shieldGitlinks } from './gitlinks.ts';
+import { seedHooks } from './hooks.ts';
 import { seedGitDir, seedSparseCheckout } from './seed.ts';
 import type { StartingPoint } from './starting-point.ts';
 import { checkOutSubmodules } from './submodules.ts';
@@ -15,13 +16,12 @@ import { checkOut, registerWorktree } from './worktree.ts';
 /** How an index spells a gitlink's mode. Other bytes can look the same, which only costs a closer look. */
 const GITLINK_BYTES = Buffer.from([0, 0, 0xe0, 0]);
 
-function upstreamOf({ branch }: SandboxRecord, { track }: StartingPoint, host: GitConfigEntry[]): GitConfigEntry[] {
+function upstreamOf({ branch }: SandboxRecord, start: StartingPoint, host: GitConfigEntry[]): GitConfigEntry[] {
   const [remote, merge] = [`branch.${branch}.remote`, `branch.${branch}.merge`];
   // In place of a remote's name, git allows a URL, which may hold a password.
-  if (!track) return host.filter(({ key, value }) => (key === remote || key === merge) && !/[:@]/.test(value));
-  const name = track.slice('refs/remotes/'.length, -branch.length - 1);
+  if (!start.remote) return host.filter(({ key, value }) => (key === remote || key === merge) && !/[:@]/.test(value));
   return [
-    { key: remote, value: name },
+    { key: remote, value: start.remote },
     { key: merge, value: branchRef({ branch }) },
   ];
 }
@@ -35,14 +35,16 @@ export async function populate(
 ): Promise<Submodule[]> {
   const git = worktreeGit(record);
   const gitDir = foldersOf(record).git;
-  const { commit, refs, track } = start;
-  await registerWorktree(record, hostConfig, start.newBranch ? { from: track ?? commit, track: !!track } : undefined);
+  const { commit, refs, remote, notice } = start;
+  if (notice) operation.onProgress?.({ type: 'notice', message: notice });
+  await registerWorktree(record, hostConfig, start.newBranch ? { from: commit, remote } : undefined);
   await checkOut(git, commit, { signal: operation.signal });
   if (record.copiedUnits.includes('')) await updateCopiedStore(record.repo, '', [commit]);
 
   const settings = [
     INCLUDE_REMOTES,
     ...upstreamOf(record, start, hostConfig),
+    ...seedHooks(record, hostConfig),
     ...seedSparseCheckout(git.gitDir, gitDir, hostConfig),
   ];
   seedGitDir({

@@ -7,7 +7,7 @@ export function isRefName(ref: string): boolean {
     /^[^.]/.test(part) && !part.endsWith('.lock') && Buffer.byteLength(part) <= MAX_PART_BYTES;
   return (
     Buffer.byteLength(ref) <= MAX_REF_BYTES &&
-    !/[\0-\x20\x7f~^:?*[\\]|\.\.|@\{|\.$/.test(ref) &&
+    !/[\0-\x20\x7f~^:?*[\\]|\.\.|@\{|\.$|\p{Cs}/u.test(ref) &&
     ref.split('/').every(isPart)
   );
 }

@@ -1,11 +1,11 @@
-import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { formatGitConfig } from '../gitconfig/format.ts';
 import { type GitConfigEntry, lastValue } from '../gitconfig/host-config.ts';
 import { TASKS_FOLDER } from '../records/find.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import type { Refs } from '../shared/git.ts';
-import { MIRROR_FILE, type Mirror, type Unit } from '../shared/git-protocol.ts';
+import { MIRROR_FILE, type Mirror, OWN_REF_FILE, type Unit } from '../shared/git-protocol.ts';
 import { digest } from '../state/hash.ts';
 import { borrowedStore } from './stores.ts';
 
@@ -37,9 +37,10 @@ const KEEP_EVERYTHING = {
 };
 
 /** The id leaves the sandbox's own branch out, since that is synced and not mirrored. */
-export function mirrorOf(refs: Refs, ownRef = ''): Mirror {
+export function mirrorOf(hostGitDir: string, refs: Refs, ownRef = ''): Mirror {
   const { [ownRef]: _own, ...others } = refs;
-  return { id: digest(others), refs: others };
+  const shallow = unlessMissing(() => readFileSync(join(hostGitDir, 'shallow'), 'utf8'));
+  return { id: digest([others, shallow]), refs: others, shallow };
 }
 
 /** Writes a sandbox's own git directory, but for the index: it has the host's refs and borrows its objects. */
@@ -51,7 +52,7 @@ export function seedGitDir({ gitDir, unit, hostGitDir, hostConfig, ref, commit, 
     ...hostConfig.filter(({ key }) => CARRIED.test(key)),
     ...settings,
   ];
-  const mirror = mirrorOf(refs, ref);
+  const mirror = mirrorOf(hostGitDir, refs, ref);
   const packed = Object.entries({ ...mirror.refs, ...(ref && { [ref]: commit }) });
   const files = {
     config: formatGitConfig(config),
@@ -59,6 +60,7 @@ export function seedGitDir({ gitDir, unit, hostGitDir, hostConfig, ref, commit, 
     'objects/info/alternates': `${borrowedStore(unit)}\n`,
     'info/exclude': '',
     [MIRROR_FILE]: JSON.stringify({ ...mirror, version: 1 }),
+    [OWN_REF_FILE]: ref ?? '',
     HEAD: `${ref ? `ref: ${ref}` : commit}\n`,
   };
   for (const folder of [

@@ -1,32 +1,76 @@
-import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { type GitConfigEntry, isOn, lastValue } from '../gitconfig/host-config.ts';
 import type { Place } from '../records/locate.ts';
 import { branchRef } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { Git, type Refs } from '../shared/git.ts';
 import { MIRRORED_PREFIXES } from '../shared/git-protocol.ts';
-import { records } from '../shared/text.ts';
+import { records, shellQuote } from '../shared/text.ts';
+import { refuseBusy } from './busy.ts';
 import { clashingBranch } from './ref-name.ts';
 
 export interface StartingPoint {
   commit: string;
   newBranch: boolean;
-  /** The remote branch that a new branch starts from and tracks. */
-  track?: string;
+  /** The remote whose branch of the same name a new branch starts from and tracks. */
+  remote?: string;
   base: string;
   /** The host's branches, remote branches and tags. */
   refs: Refs;
+  /** Where the branch does not start as the user may think. */
+  notice?: string;
 }
 
-function remoteBranch(branch: string, refs: Refs, config: GitConfigEntry[]): string | undefined {
+interface Known {
+  git: Git;
+  refs: Refs;
+  config: GitConfigEntry[];
+  /** The branch that the user is on. */
+  current?: string;
+}
+
+function remotesWith(branch: string, { refs, config }: Known): string[] {
   const remotes = new Set(config.flatMap(({ key }) => /^remote\.(.+)\.url$/.exec(key)?.[1] ?? []));
-  const having = [...remotes].filter((remote) => refs[`refs/remotes/${remote}/${branch}`]);
-  const preferred = lastValue(config, 'checkout.defaultRemote') ?? 'origin';
+  return [...remotes].filter((remote) => refs[`refs/remotes/${remote}/${branch}`]);
+}
+
+/** The remote that a bare branch name means, as in `git switch`. */
+function remoteFor(branch: string, known: Known): string | undefined {
+  const having = remotesWith(branch, known);
+  const preferred = lastValue(known.config, 'checkout.defaultRemote') ?? 'origin';
   const remote = having.length > 1 ? having.find((name) => name === preferred) : having[0];
-  if (remote || having.length === 0) return remote && `refs/remotes/${remote}/${branch}`;
-  const hint = `Name one as the base: \`ai sandbox create ${branch} ${having[0]}/${branch}\`.`;
+  if (remote || having.length === 0) return remote;
+  const hint = `Give one as the base, such as ${shellQuote(`${having[0]}/${branch}`)}.`;
   throw new SandboxError('AMBIGUOUS_BRANCH', `${branch} exists on several remotes: ${having.join(', ')}.`, hint);
+}
+
+/** The base's commit, and its ref where it is a branch. Only an unborn HEAD has neither. */
+async function resolveBase(base: string | undefined, known: Known): Promise<{ commit?: string; ref?: string }> {
+  const { git, refs, current } = known;
+  if (current && (base ?? 'HEAD') === 'HEAD') return { commit: refs[current], ref: current };
+  const commit = await git.resolve(base ?? 'HEAD');
+  if (base === undefined) return { commit };
+  const names = [base, `refs/heads/${base}`, `refs/remotes/${base}`];
+  if (commit) return { commit, ref: names.find((name) => refs[name] === commit) };
+  const remote = remoteFor(base, known);
+  const ref = `refs/remotes/${remote}/${base}`;
+  if (remote) return { commit: refs[ref], ref };
+  const hint = 'Check the name, or run `git fetch`.';
+  throw new SandboxError('BASE_NOT_FOUND', `${base} is not a branch, tag or commit here.`, hint);
+}
+
+/** Refuses a new branch that git cannot store, or that would hide the remote branch which the user meant. */
+function refuseNewName(branch: string, known: Known): void {
+  const { refs, config } = known;
+  const meant = /^refs\/heads\/(.+)/.exec(branch)?.[1] ?? /^(?:refs\/remotes\/)?[^/]+\/(.+)/.exec(branch)?.[1];
+  if (meant && (/^refs\/(heads|remotes)\//.test(branch) || refs[`refs/remotes/${branch}`])) {
+    const hint = `Give the branch's own name: \`ai sandbox create ${shellQuote(meant)}\`.`;
+    throw new SandboxError('INVALID_BRANCH', `${branch} names a remote branch or a full ref.`, hint);
+  }
+  const branches = Object.keys(refs).flatMap((name) => /^refs\/heads\/(.*)/.exec(name)?.[1] ?? []);
+  const clash = clashingBranch(branch, branches, isOn(config, 'core.ignoreCase'));
+  if (!clash) return;
+  const message = `Git cannot store ${branch} beside the branch ${clash}.`;
+  throw new SandboxError('BRANCH_CLASH', message, 'Choose another name.');
 }
 
 /** Decides where a branch's worktree starts, and refuses what git would. It changes nothing. */
@@ -42,62 +86,36 @@ export async function findStartingPoint(
   const rows = records(listing)
     .map((line) => line.split('\0'))
     .filter(([, , target]) => !target);
-  const refs: Refs = Object.fromEntries(rows);
+  const refs: Refs = Object.fromEntries(rows.map(([name, oid]) => [name, oid]));
+  const known = { git, refs, config, current: rows.find(([, , , head]) => head === '*')?.[0] };
   const ref = branchRef({ branch });
-  const current = rows.find(([, , , head]) => head === '*')?.[0];
+  refuseBusy(place.repo, branch, rows.find(([name]) => name === ref)?.[4], config);
 
-  const busyAt = rows.find(([name]) => name === ref)?.[4];
-  const { commonDir } = place.repo;
-  if (busyAt && !(isOn(config, 'core.bare') && [commonDir, dirname(commonDir)].includes(busyAt))) {
-    const hint = !existsSync(busyAt)
-      ? 'That folder is gone. Run `ai sandbox prune` if it was a sandbox, or else `git worktree prune`.'
-      : `Switch that checkout to another branch, or start a new one from it: \`ai sandbox create <name> ${branch}\`.`;
-    throw new SandboxError('BRANCH_BUSY', `${branch} is checked out in ${busyAt}.`, hint);
-  }
-
-  const baseCommit = base === undefined && current ? refs[current] : await git.resolve(base ?? 'HEAD');
-  if (base !== undefined && !baseCommit) {
-    throw new SandboxError(
-      'BASE_NOT_FOUND',
-      `${base} is not a branch, tag or commit here.`,
-      'Check the name, or run `git fetch`.',
-    );
-  }
-  const named =
-    base === undefined || base === 'HEAD'
-      ? current
-      : [`refs/heads/${base}`, `refs/remotes/${base}`].find((name) => refs[name] === baseCommit);
-  const from = (commit: string): string => (named !== ref && named) || baseCommit || commit;
-
+  const from = await resolveBase(base, known);
+  const countedFrom = (commit: string): string => (from.ref !== ref && from.ref) || from.commit || commit;
   const existing = refs[ref];
   if (existing) {
-    if (
-      base !== undefined &&
-      baseCommit &&
-      !(await git.run(['merge-base', baseCommit, existing], { allowFailure: true })).stdout
-    ) {
-      throw new SandboxError(
-        'BASE_UNRELATED',
-        `${branch} exists and shares no history with ${base}.`,
-        'Leave the base out, or choose a new branch name.',
-      );
-    }
-    return { commit: existing, newBranch: false, base: from(existing), refs };
+    const notice =
+      base !== undefined && from.commit !== existing
+        ? `${branch} exists already, so it stays at ${existing.slice(0, 7)} and does not start from ${base}. To start from there, choose a new branch name.`
+        : undefined;
+    return { commit: existing, newBranch: false, base: countedFrom(existing), refs, notice };
   }
 
-  const branches = Object.keys(refs).flatMap((name) => /^refs\/heads\/(.*)/.exec(name)?.[1] ?? []);
-  const clash = clashingBranch(branch, branches, isOn(config, 'core.ignoreCase'));
-  if (clash)
-    throw new SandboxError(
-      'BRANCH_CLASH',
-      `Git cannot store ${branch} beside the branch ${clash}.`,
-      'Choose another name.',
-    );
-
-  const sameNameRemote = named?.startsWith('refs/remotes/') && named.endsWith(`/${branch}`) ? named : undefined;
-  const track = base === undefined ? remoteBranch(branch, refs, config) : sameNameRemote;
-  const commit = track ? refs[track] : baseCommit;
-  if (!commit)
-    throw new SandboxError('NO_COMMITS', 'This repository has no commit to start from.', 'Make a first commit.');
-  return { commit, newBranch: true, track, base: from(commit), refs };
+  refuseNewName(branch, known);
+  const having = remotesWith(branch, known);
+  const remote =
+    base === undefined
+      ? remoteFor(branch, known)
+      : having.find((name) => from.ref === `refs/remotes/${name}/${branch}`);
+  const commit = remote ? refs[`refs/remotes/${remote}/${branch}`] : from.commit;
+  if (!commit) {
+    const hint = 'Make a first commit, or give a branch as the base.';
+    throw new SandboxError('NO_COMMITS', 'HEAD has no commit to start from.', hint);
+  }
+  const notice =
+    !remote && having.length > 0
+      ? `${branch} starts from ${base}, not from ${having[0]}/${branch}. Without a base it would have tracked that.`
+      : undefined;
+  return { commit, newBranch: true, remote, base: countedFrom(commit), refs, notice };
 }

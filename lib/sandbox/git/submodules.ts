@@ -6,9 +6,9 @@ import { foldersOf, type SandboxRecord, type Submodule } from '../records/record
 import { unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { MIRRORED_PREFIXES, type Unit } from '../shared/git-protocol.ts';
+import { listGitlinks } from '../shared/gitlinks.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { updateCopiedStore } from './copied-store.ts';
-import { listGitlinks } from './gitlinks.ts';
 import { seedGitDir } from './seed.ts';
 import { hostUnits } from './stores.ts';
 import { checkOut } from './worktree.ts';
@@ -65,7 +65,7 @@ async function checkOutBelow(
     const unit = `${parent.unit && `${parent.unit}/`}modules/${name}`;
     const git = new Git(join(record.repo.commonDir, unit), folder);
     if (!units.includes(unit) || !(await git.resolve(commit))) {
-      const message = `The submodule ${path} is empty, as this machine lacks its commit. Run \`git submodule update --init\` in the main checkout before creating a sandbox.`;
+      const message = `The submodule ${path} is empty, as this machine lacks its commit. Before creating a sandbox, run \`git submodule update --init --recursive\` and \`git submodule absorbgitdirs\` in the main checkout.`;
       operation.onProgress?.({ type: 'notice', message });
       continue;
     }

@@ -1,13 +1,32 @@
-import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import { repositoryName } from '../records/names.ts';
-import { type Repository, type SandboxRecord, sandboxFolder, WORKTREE_PREFIX, worktreeGit } from '../records/record.ts';
+import {
+  branchRef,
+  type Repository,
+  type SandboxRecord,
+  sandboxFolder,
+  WORKTREE_PREFIX,
+  worktreeGit,
+} from '../records/record.ts';
 import { writeAtomic } from '../shared/atomic-write.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { Git, PATIENT } from '../shared/git.ts';
 import { withLock } from '../state/lock.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
+import { branchBusy } from './busy.ts';
 import { guardWorktreeConfig, installGuard, removeGuard } from './guard.ts';
 
 /** Git gives up on a locked config at once, and on another worktree that is half made. */
@@ -38,6 +57,24 @@ export function repairPointer(record: SandboxRecord): void {
   writeFileSync(pointerPath(record), pointerText(record), { flag: 'wx' });
 }
 
+/** Points the worktree at its repository's new place. In place, since a new file would detach the mount over it. */
+export function redirectPointer(record: SandboxRecord): void {
+  if (record.pointerInode === undefined || pointerInode(record) !== record.pointerInode) return;
+  const file = openSync(pointerPath(record), constants.O_WRONLY | constants.O_TRUNC | constants.O_NOFOLLOW);
+  try {
+    writeFileSync(file, pointerText(record));
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Git's `--track` refuses a branch that the remote's refspec leaves out, as it does in a shallow clone. */
+async function track(record: SandboxRecord, remote: string): Promise<void> {
+  const git = new Git(record.repo.commonDir);
+  await git.run(['config', '--local', `branch.${record.branch}.remote`, remote]);
+  await git.run(['config', '--local', `branch.${record.branch}.merge`, branchRef(record)]);
+}
+
 /**
  * Registers the worktree, with no files yet. Git wants an empty folder and names the worktree after it, while ours may
  * be mounted already and the guard matches by name. So it is made beside ours and then pointed there.
@@ -45,19 +82,19 @@ export function repairPointer(record: SandboxRecord): void {
 export function registerWorktree(
   record: SandboxRecord,
   host: GitConfigEntry[],
-  create?: { from: string; track: boolean },
+  create?: { from: string; remote?: string },
 ): Promise<void> {
   const { branch, repo } = record;
   const aside = sandboxFolder(record.name, WORKTREE_PREFIX + record.id);
-  const target = create
-    ? [create.track ? '--track' : '--no-track', '-b', branch, '--', aside, create.from]
-    : ['--', aside, branch];
+  const target = create ? ['--no-track', '-b', branch, '--', aside, create.from] : ['--', aside, branch];
   return withRepositoryLock(repo, async () => {
     await installGuard(record, host);
     try {
       const args = [
         '-c',
         'worktree.useRelativePaths=false',
+        // A rename is recognised by the reflog, which a bare repository does not keep by itself.
+        ...['-c', 'core.logAllRefUpdates=true'],
         ...PATIENT,
         'worktree',
         'add',
@@ -66,6 +103,10 @@ export function registerWorktree(
         '--lock',
       ];
       await new Git(repo.commonDir).run([...args, ...target]);
+    } catch (error) {
+      // Only now does git tell of a branch that another checkout is rebasing or bisecting.
+      const checkout = /is already (?:checked out|used by worktree) at '(.*)'/.exec((error as Error).message)?.[1];
+      throw checkout ? branchBusy(repo, branch, checkout) : error;
     } finally {
       rmSync(aside, { recursive: true, force: true });
     }
@@ -73,6 +114,7 @@ export function registerWorktree(
     writeAtomic(join(gitDir, 'gitdir'), `${join(realpathSync(record.worktree), '.git')}\n`, { mode: 0o644 });
     writeFileSync(join(gitDir, 'locked'), 'agent-infra sandbox; remove it with `ai sandbox rm`\n');
     guardWorktreeConfig(record);
+    if (create?.remote) await track(record, create.remote);
   });
 }
 

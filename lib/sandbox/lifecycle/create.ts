@@ -5,14 +5,15 @@ import type { FeatureContext } from '../features.ts';
 import { populate } from '../git/populate.ts';
 import { isBranchName } from '../git/ref-name.ts';
 import { findStartingPoint } from '../git/starting-point.ts';
+import { keepStateOutOfGit } from '../git/state-folder.ts';
 import { pointerInode, repairPointer } from '../git/worktree.ts';
 import { readHostGitConfig } from '../gitconfig/host-config.ts';
 import type { Operation } from '../progress.ts';
-import { recordOfBranch, resolveTarget, type Target } from '../records/find.ts';
+import { isSandboxOf, nameForBranch, recordOfBranch, resolveTarget, type Target } from '../records/find.ts';
 import { locate, mainCheckout, type Place } from '../records/locate.ts';
-import { sandboxName, slug } from '../records/names.ts';
+import { slug } from '../records/names.ts';
 import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
-import { saveRecord } from '../records/store.ts';
+import { readRecord, saveRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { withLock } from '../state/lock.ts';
 import { makeFolders } from './control-files.ts';
@@ -40,7 +41,12 @@ export interface Created {
   reused: boolean;
 }
 
-async function createNew(place: Place, { branch, taskId }: Target, options: CreateOptions): Promise<Created> {
+async function createNew(
+  place: Place,
+  name: string,
+  { branch, taskId }: Target,
+  options: CreateOptions,
+): Promise<Created> {
   const { repo } = place;
   const { signal, onProgress } = options;
   const settings = { profile: options.profile, overrides: options.config };
@@ -56,7 +62,6 @@ async function createNew(place: Place, { branch, taskId }: Target, options: Crea
   const image = await imageFor(setup, context);
   signal?.throwIfAborted();
 
-  const name = sandboxName(repo.commonDir, branch);
   const id = randomBytes(4).toString('hex');
   const record: SandboxRecord = {
     ...{ name, id, branch, taskId, repo, worktree: foldersOf({ name, repo }).workspace, state: 'creating' },
@@ -95,23 +100,28 @@ async function createNew(place: Place, { branch, taskId }: Target, options: Crea
 export async function create(options: CreateOptions): Promise<Created> {
   const found = await locate(options.repo);
   const place = { ...found, repo: await mainCheckout(found) };
+  keepStateOutOfGit(place.repo);
   const target = await resolveTarget(place, options.branch);
   if (!isBranchName(target.branch)) {
-    const hint = 'Use a name such as `feature-x` or `fix/login`: no spaces, no `~^:?*[\\` or `..`, and no leading `-`.';
+    const hint =
+      'Use a name such as `feature-x` or `fix/login`: no spaces, no `~^:?*[\\` or `..`, no leading `-`, and up to 250 bytes between slashes.';
     throw new SandboxError(
       'INVALID_BRANCH',
       `${JSON.stringify(target.branch.slice(0, 300))} is not a valid branch name.`,
       hint,
     );
   }
-  const name = sandboxName(place.repo.commonDir, target.branch);
-  const locked = async (): Promise<Created> => {
+  const name = (await recordOfBranch(place, target.branch))?.name ?? nameForBranch(place.repo, target.branch);
+  const locked = async (): Promise<Created | undefined> => {
+    const record = readRecord(name);
+    // Its branch was renamed while we waited.
+    if (record && !isSandboxOf(record, place.repo, target.branch)) return undefined;
     if (existsSync(sandboxFolder(name))) {
       const { reuse } = await import('./reuse.ts');
-      const reused = await reuse(name, recordOfBranch(place, target.branch), target, options);
+      const reused = await reuse(name, record, target, options);
       if (reused) return reused;
     }
-    return createNew(place, target, options);
+    return createNew(place, name, target, options);
   };
-  return withLock(sandboxLock(name), locked, options);
+  return (await withLock(sandboxLock(name), locked, options)) ?? create(options);
 }

@@ -61,7 +61,7 @@ export async function launch(record: SandboxRecord, context: FeatureContext): Pr
 
 /** Records that the sandbox is whole and running, and has the broker sync it. */
 export async function markRunning(record: SandboxRecord): Promise<SandboxRecord> {
-  const running = saveRecord({ ...record, state: 'running', changesAtStop: undefined, renamedFrom: undefined });
+  const running = saveRecord({ ...record, state: 'running', changesAtStop: undefined });
   await tellBroker('begin', running);
   return running;
 }

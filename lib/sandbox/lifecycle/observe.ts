@@ -3,6 +3,7 @@ import { backendOf } from '../backends/index.ts';
 import type { InstanceState } from '../backends/types.ts';
 import { lostCredentials } from '../credentials/recorded.ts';
 import { countWork } from '../git/counts.ts';
+import { MOVED_HINT } from '../git/repair.ts';
 import { readSyncRecord } from '../git/sync/status.ts';
 import { engineKey, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { type SandboxError, toSandboxError } from '../shared/errors.ts';
@@ -37,7 +38,7 @@ export function observe(records: SandboxRecord[]): Promise<Observed[]> {
       if (record.state === 'creating' || record.state === 'removing') return inTransition(record, record.state);
       const [counts, states] = await Promise.all([countWork(record).catch(() => undefined), asking]);
       const found = states.get(record);
-      const warnings = existsSync(record.repo.commonDir) ? [] : ['Its repository has been moved or deleted.'];
+      const warnings = existsSync(record.repo.commonDir) ? [] : [`Its repository is gone. ${MOVED_HINT}`];
       if (typeof found === 'object') warnings.push(`${found.message} ${found.hint}`);
       if (record.state === 'running') warnings.push(...lostCredentials(record));
       const state = typeof found === 'object' ? 'engine-down' : found === 'running' ? 'running' : 'stopped';

@@ -34,6 +34,10 @@ export async function reuse(
   const found = await settle(name, stored);
   if (!found) return undefined;
 
+  if (options.base !== undefined) {
+    const message = `${found.branch} has a sandbox already, so it stays where it is and does not start from ${options.base}.`;
+    options.onProgress?.({ type: 'notice', message });
+  }
   const asked = withOptions(found, options);
   const record = { ...found, taskId: taskId ?? found.taskId, options: asked };
   if (!(await isRunning(found))) return { ...(await startStopped(record, options)), reused: true };

@@ -79,7 +79,7 @@ export async function startStopped(stopped: SandboxRecord, operation: Operation,
   saveRecord(Object.assign(record, { pointerInode: pointerInode(record), removed: undefined }));
   try {
     await launch(record, context);
-    await workerOf(record).call('git.recover', { branch: record.branch, renamedFrom: record.renamedFrom });
+    await workerOf(record).call('git.recover', {});
     const checks = await verify(record, runtimes, context);
     const running = await markRunning(record);
     await tellBroker('sync', running);

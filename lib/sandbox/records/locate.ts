@@ -6,7 +6,9 @@ import { run } from '../shared/run.ts';
 import { records } from '../shared/text.ts';
 import { statePath } from '../state/home.ts';
 import { type Repository, worktreeGit } from './record.ts';
-import { readRecord } from './store.ts';
+import { listRecords, storedIn } from './store.ts';
+
+const HINT = 'Run this in a git repository. `ai sandbox ls --all` shows the sandboxes of every repository.';
 
 export interface Place {
   /** From a worktree that the user made, `root` is not known yet: see `mainCheckout`. */
@@ -19,19 +21,21 @@ export interface Place {
 
 /** In a sandbox's folders git is not asked, since it would open whatever repository the agent put there. */
 function placeInSandbox(folder: string): Place | undefined {
-  const sandboxes = unlessMissing(() => realpathSync(statePath('sandboxes')));
-  const [name, part, ...rest] = sandboxes ? relative(sandboxes, folder).split(sep) : [];
-  const record = name && name !== '..' ? readRecord(name) : undefined;
-  if (!record) return undefined;
+  const state = unlessMissing(() => realpathSync(statePath()));
+  const [place = '', name, part, ...rest] = state ? relative(state, folder).split(sep) : [];
+  if (!name || !['sandboxes', 'trash', 'repositories'].includes(place)) return undefined;
+  const { record, error } = storedIn(statePath(place, name));
+  if (!record) throw error ?? new SandboxError('NOT_A_REPOSITORY', `${folder} is a folder that sandboxes write.`, HINT);
+  // A shell that was in the worktree during `rm` has gone to the trash with it.
+  if (place === 'trash') return { repo: record.repo, gitDir: record.repo.commonDir };
   const inside = part === 'workspace' ? { name: record.name, subfolder: rest.join('/') } : undefined;
   return { repo: record.repo, gitDir: worktreeGit(record).gitDir, inside };
 }
 
 /** The repository that a folder belongs to. */
 export async function locate(path: string): Promise<Place> {
-  const hint = 'Run this in a git repository. `ai sandbox ls --all` shows the sandboxes of every repository.';
   const folder = unlessMissing(() => realpathSync(path));
-  if (!folder) throw new SandboxError('NOT_A_REPOSITORY', `The folder ${path} does not exist.`, hint);
+  if (!folder) throw new SandboxError('NOT_A_REPOSITORY', `The folder ${path} does not exist.`, HINT);
   const known = placeInSandbox(folder);
   if (known) return known;
   // The last question fails where there is no checkout, after the first two are answered.
@@ -45,14 +49,21 @@ export async function locate(path: string): Promise<Place> {
     '--show-toplevel',
   ];
   const { stdout, stderr } = await run('git', args, { env: gitEnv(), allowFailure: true });
-  const [commonDir, gitDir, top] = records(stdout);
+  const [commonDir, gitDir, top, ...more] = records(stdout);
+  if (folder.includes('\n') || (more.length > 0 && !commonDir?.startsWith('--'))) {
+    throw new SandboxError(
+      'UNSUPPORTED_PATH',
+      `The path of ${folder} or of its git directory has a line break.`,
+      'Rename that folder.',
+    );
+  }
   if (commonDir?.startsWith('--'))
     throw new SandboxError('GIT_TOO_OLD', 'This git is too old.', 'Install git 2.34 or newer.');
   if (!commonDir || !gitDir) {
     const cause = /not a git repository \(or any/.test(stderr)
       ? `${folder} is not in a git repository.`
       : stderr.trim();
-    throw new SandboxError('NOT_A_REPOSITORY', cause, hint);
+    throw new SandboxError('NOT_A_REPOSITORY', cause, HINT);
   }
   return { repo: { commonDir: realpathSync(commonDir), root: gitDir === commonDir ? top : undefined }, gitDir };
 }
@@ -65,6 +76,10 @@ export async function mainCheckout({ repo }: Place): Promise<Repository> {
   // A submodule's git directory names its checkout; any other's is the first in the list.
   const [top, list] = await Promise.all([git('rev-parse', '--show-toplevel'), git('worktree', 'list', '--porcelain')]);
   const [first = '', kind] = records(list.stdout);
-  const root = top.stdout.trimEnd() || (kind === 'bare' ? undefined : first.slice('worktree '.length));
-  return { ...repo, root: root === repo.commonDir ? undefined : root };
+  const root = records(top.stdout)[0] || (kind === 'bare' ? undefined : first.slice('worktree '.length));
+  // With --separate-git-dir git does not know the checkout, but a sandbox that was made from it does.
+  return {
+    ...repo,
+    root: root === repo.commonDir ? listRecords(repo).find((each) => each.repo.root)?.repo.root : root,
+  };
 }

@@ -25,7 +25,7 @@ export function repositoryName(commonDir: string): string {
   return `${projectSlug(commonDir)}-${shortHash(commonDir)}`;
 }
 
-/** A sandbox belongs to a repository's real common git directory and an exact branch name. */
-export function sandboxName(commonDir: string, branch: string): string {
-  return `${projectSlug(commonDir)}-${slug(branch, 28)}-${shortHash(commonDir, branch)}`;
+/** From a repository's real common git directory and an exact branch name. A later attempt is for a name in use. */
+export function sandboxName(commonDir: string, branch: string, attempt = 0): string {
+  return `${projectSlug(commonDir)}-${slug(branch, 28)}-${shortHash(commonDir, branch)}${attempt || ''}`;
 }

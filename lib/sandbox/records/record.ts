@@ -20,7 +20,7 @@ export interface Submodule {
 }
 
 export interface SandboxRecord {
-  /** The same for every sandbox that this branch of this repository ever has. */
+  /** Its folder. It stays when the branch is renamed or the repository moves, so never derive it from them. */
   name: string;
   /** New with each `create`. */
   id: string;
@@ -50,7 +50,7 @@ export interface SandboxRecord {
   changesAtStop?: string[];
   /** Where the host keeps what was made inside: `refs/sandbox/<branch>-<id>/`. */
   keptPrefix: string;
-  /** The name that the branch still has inside, until the next start renames it. */
+  /** The branch's name before it was last renamed on the host. */
   renamedFrom?: string;
   /** How the host's side stood at removal. `staged` is a commit of its index. */
   removed?: { at: string; tip?: string; staged?: string };

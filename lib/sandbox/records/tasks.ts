@@ -31,7 +31,9 @@ export function branchOfTask(text: string, path: string): string {
   } catch {
     throw invalid('has a `branch:` line that is not valid YAML');
   }
-  if (typeof branch !== 'string' || !branch.trim()) throw invalid('names no branch');
+  if (typeof branch !== 'string' || /^(null|~)?$/i.test(branch.trim()))
+    throw invalid('names no branch on a `branch:` line');
+  if (branch.includes('\ufffd')) throw invalid('has a `branch:` line that is not UTF-8');
   return branch.trim();
 }
 

@@ -28,10 +28,14 @@ export interface UnitState {
 export interface Mirror {
   id: string | null;
   refs: Refs;
+  /** The commits at which a shallow clone's history ends, as its `shallow` file lists them. */
+  shallow?: string;
 }
 
 /** Where the mirror is recorded, in a git directory inside. */
 export const MIRROR_FILE = 'agent-infra/mirror.json';
+/** Holds the full name that the sandbox's own branch has inside. */
+export const OWN_REF_FILE = 'agent-infra/own-ref';
 export const STAGED_PREFIX = 'refs/agent-infra/staged/';
 /** The host's tip of the sandbox's own branch, shown inside while the two have diverged. */
 export const HOST_TIP_PREFIX = 'refs/remotes/host/';

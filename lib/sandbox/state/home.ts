@@ -1,10 +1,14 @@
 import { mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
+import { SandboxError } from '../shared/errors.ts';
 
 /** A path in the user's state folder. */
 export function statePath(...parts: string[]): string {
-  return join(resolve(process.env.AGENT_INFRA_HOME || join(homedir(), '.agent-infra')), ...parts);
+  const home = process.env.AGENT_INFRA_HOME || join(homedir(), '.agent-infra');
+  if (isAbsolute(home)) return join(resolve(home), ...parts);
+  const message = `AGENT_INFRA_HOME is ${JSON.stringify(home)}, which is another folder from each place that you run in.`;
+  throw new SandboxError('INVALID_STATE_FOLDER', message, 'Set it to an absolute path.');
 }
 
 /** Makes a folder, and its parents, that only the user can enter. */

@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Peer } from '../../channel/calls.ts';
 import { branchRef, type SandboxRecord, worktreeGit } from '../../records/record.ts';
 import { toSandboxError } from '../../shared/errors.ts';
@@ -38,6 +38,7 @@ export class GitSync {
     private readonly inside: Peer,
     /** Called when the host's branches or index may have changed. */
     private readonly onChange: () => void,
+    private readonly onBranchMissing: () => void,
   ) {
     this.#state = readSyncRecord(record);
     this.#hostRefs = HostRefs.subscribe(record.repo.commonDir, this.#hostRefChanged);
@@ -46,8 +47,9 @@ export class GitSync {
       if (name === 'index') {
         this.#later(this.#shield, SETTLE_MS);
         onChange();
-      } else if (/^(HEAD|\w+_HEAD|rebase-\w+|sequencer|BISECT_LOG)$/.test(name)) this.soon();
-    }).add(worktreeGit(record).gitDir);
+      } else if (/^(HEAD|\w+_HEAD|rebase-\w+|sequencer|BISECT_LOG|tables\.list)$/.test(name)) this.soon();
+    });
+    for (const folder of ['', 'reftable']) this.#watch.add(join(worktreeGit(record).gitDir, folder));
     this.#later(this.#shield, SETTLE_MS);
   }
 
@@ -140,7 +142,7 @@ export class GitSync {
 
   async #sendMirror(): Promise<void> {
     const ref = branchRef(this.record);
-    const mirror = mirrorOf(await this.#hostRefs.read(), ref);
+    const mirror = mirrorOf(this.record.repo.commonDir, await this.#hostRefs.read(), ref);
     if (mirror.id === this.#mirrorId || this.#stop.signal.aborted) return;
     if (this.record.copiedUnits.includes('')) await updateCopiedStore(this.record.repo, '', Object.values(mirror.refs));
     await this.inside.call('git.mirror', { mirror, ref }, ANSWER);
@@ -158,6 +160,7 @@ export class GitSync {
       const { status, count, mirrorId } = await syncRound({ record, inside, sync, keep, signal });
       sync.status = status;
       if (JSON.stringify(sync) !== before) saveSyncRecord(record, sync);
+      if (status.state === 'branch-missing') this.onBranchMissing();
       this.#mirrorId = mirrorId;
       await Promise.all([this.#sendMirror(), inside.call('git.synced', { count }, ANSWER)]);
       this.#failures = 0;

@@ -22,7 +22,7 @@ export class HostRefs {
     const packed = new FolderWatch((path) => {
       const name = basename(path);
       if (name === 'remotes') loose.add(path, { deep: true });
-      if (['remotes', 'packed-refs', 'tables.list'].includes(name)) this.#changed(undefined);
+      if (['remotes', 'packed-refs', 'tables.list', 'shallow'].includes(name)) this.#changed(undefined);
     });
     for (const folder of ['', 'refs', 'reftable']) packed.add(join(commonDir, folder));
     this.#watches = [loose, packed];

@@ -50,8 +50,8 @@ function pause(record: SandboxRecord, host: HostState, inside: UnitState): SyncS
     return { state: 'mid-operation', message, hint: 'Finish or abort it; sync then goes on.' };
   }
   if (!host.tip) {
-    const hint = `Rename it back with \`git branch -m <new name> ${branch}\`, or make it again with ${syncCommand(record, '--keep sandbox')}.`;
-    return { state: 'branch-missing', message: `${branch} was renamed or deleted on the host.`, hint };
+    const hint = `Make it again with ${syncCommand(record, '--keep sandbox')}, or remove the sandbox.`;
+    return { state: 'branch-missing', message: `The host no longer has the branch ${branch}.`, hint };
   }
   if (inside.head !== branchRef(record) || !inside.refs[inside.head]) {
     const message = `The sandbox is on ${inside.head?.replace('refs/heads/', 'the branch ') ?? 'a detached HEAD'}, not on ${branch}.`;

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../../shared/atomic-write.ts';
 import type { Git } from '../../shared/git.ts';
@@ -14,6 +14,10 @@ export function readMirror(git: Git): Mirror {
   }
 }
 
+export function saveMirror(git: Git, mirror: Mirror): void {
+  writeAtomic(join(git.gitDir, MIRROR_FILE), JSON.stringify({ ...mirror, version: 1 }));
+}
+
 export function readHead(git: Git): string {
   return readFileSync(join(git.gitDir, 'HEAD'), 'utf8')
     .trim()
@@ -22,8 +26,11 @@ export function readHead(git: Git): string {
 
 /** Follows the host's refs, but for those that were moved inside or are in use there. */
 export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Promise<void> {
-  const known = readMirror(git).refs;
-  const next: Mirror = { id: wanted.id, refs: { ...wanted.refs } };
+  const { refs: known, shallow } = readMirror(git);
+  const next: Mirror = { ...wanted, refs: { ...wanted.refs } };
+  // Before the refs, whose history may end at a commit that is new in this list.
+  if (wanted.shallow && wanted.shallow !== shallow) writeAtomic(join(git.gitDir, 'shallow'), wanted.shallow);
+  if (shallow && !wanted.shallow) rmSync(join(git.gitDir, 'shallow'), { force: true });
   delete next.refs[ownRef];
   const current = await git.refs(...MIRRORED_PREFIXES);
   const head = readHead(git);
@@ -51,5 +58,5 @@ export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Pro
       }
     }),
   );
-  writeAtomic(join(git.gitDir, MIRROR_FILE), JSON.stringify({ ...next, version: 1 }));
+  saveMirror(git, next);
 }

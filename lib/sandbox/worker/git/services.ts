@@ -9,7 +9,9 @@ import { finishMove, moveBranch } from '../../shared/move-branch.ts';
 import { records } from '../../shared/text.ts';
 import { adoptHead } from './adopt.ts';
 import { applyMirror, readMirror } from './mirror.ts';
+import { followRename } from './rename.ts';
 import { readUnitState } from './state.ts';
+import { unsyncedSubmodules } from './unsynced.ts';
 import { changeCount, markSynced, watchGitDir } from './watch.ts';
 
 const project = new Git(INSIDE.git, INSIDE.workspace);
@@ -29,6 +31,7 @@ function inTurn<P>(service: (params: P) => Promise<unknown>): (params: P) => Pro
 export const gitServices: Services = {
   'git.state': inTurn(async ({ ref, units }: { ref: string; units: Unit[] }) => {
     await finishMove(project);
+    await followRename(project, ref);
     const present = units.filter((unit) => !unit || existsSync(join(gitOf(unit).gitDir, 'HEAD')));
     for (const unit of present) watchGitDir(gitOf(unit).gitDir);
     const count = changeCount();
@@ -37,13 +40,11 @@ export const gitServices: Services = {
   }),
 
   /** For a sandbox that has just started, where any lock is one that a killed git left. */
-  'git.recover': inTurn(async ({ branch, renamedFrom }: { branch: string; renamedFrom?: string }) => {
+  'git.recover': inTurn(async () => {
     for (const name of readdirSync(INSIDE.git, { recursive: true, encoding: 'utf8' })) {
       if (name.endsWith('.lock')) rmSync(join(INSIDE.git, name), { force: true });
     }
     await finishMove(project);
-    if (renamedFrom && !(await project.resolve(`refs/heads/${branch}`)))
-      await project.run(['branch', '-m', '--', renamedFrom, branch]);
   }),
 
   'git.synced': ({ count }: { count: number }) => markSynced(count),
@@ -70,9 +71,9 @@ export const gitServices: Services = {
       '-uall',
       '--ignore-submodules=none',
     ]);
-    return records(stdout, '\0')
-      .slice(0, 1000)
-      .map((line) => line.slice(3));
+    const changed = records(stdout, '\0').map((line) => line.slice(3));
+    const nested = (await unsyncedSubmodules(project)).map((path) => `${path} (commits that only the sandbox has)`);
+    return [...nested, ...changed].slice(0, 1000);
   },
 
   /** A pack of what `wants` reach and the host lacks. With `trustMirror`, the host is taken to have its own refs. */
