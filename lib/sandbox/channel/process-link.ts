@@ -115,7 +115,8 @@ export class ProcessLink {
       this.#paused.add(source.pause());
       if (at < bytes.length) source.unshift(bytes.subarray(at));
     };
-    source.on('data', send);
+    // A prompt leaves stdin paused, and a listener alone does not resume it.
+    source.on('data', send).resume();
     return () => {
       source.off('data', send);
       this.#paused.delete(source);
