@@ -6,7 +6,8 @@ import { execInSandbox } from '../../exec/collect.ts';
 import type { Operation } from '../../progress.ts';
 import type { SandboxRecord } from '../../records/record.ts';
 import { SandboxError } from '../../shared/errors.ts';
-import type { ProviderId } from '../providers.ts';
+import { INSIDE } from '../../shared/layout.ts';
+import { GATEWAY_PORT, PLACEHOLDER, type ProviderId } from '../providers.ts';
 import { forwardCallback, parseLoginPage } from './callback.ts';
 import { withLoginSandbox } from './sandbox.ts';
 import { type Login, SUBSCRIPTIONS, type Subscription, token } from './subscriptions.ts';
@@ -15,6 +16,7 @@ import { saveLogin } from './tokens.ts';
 /** The CLI's home while it logs in: empty, and in memory. */
 const HOME = '/dev/shm/login';
 const PAGE = '/dev/shm/login-page';
+const SANDBOX_OWN = [PLACEHOLDER, `:${GATEWAY_PORT}/`, INSIDE.home];
 const MAX_FILE_BYTES = 256 * 1024;
 
 /** Gives the CLI a browser that only notes the page. Gemini CLI looks for a display before it tries one. */
@@ -57,8 +59,10 @@ async function runLogin(record: SandboxRecord, agent: AgentDefinition, options: 
       return stop;
     })
     .catch((error) => over.abort(error));
-  // With the gateway's placeholders, the CLI would think itself logged in.
-  const unset = Object.keys({ ...agent.env, ...accountEnvOf(agent, record.config) }).flatMap((name) => ['-u', name]);
+  // With the gateway's placeholders the CLI would think itself logged in, and its folder must be the empty one.
+  const inTheWay = Object.entries(agent.env).filter(([, value]) => SANDBOX_OWN.some((own) => value.includes(own)));
+  const names = [...inTheWay.map(([name]) => name), ...Object.keys(accountEnvOf(agent, record.config))];
+  const unset = names.flatMap((name) => ['-u', name]);
   const show = (chunk: Buffer): void => void options.output.write(chunk);
   try {
     const argv = ['sh', '-c', WITH_BROWSER, 'sh', ...unset, ...steps.argv];
