@@ -13,6 +13,6 @@ export function briefing({ branch, config }: SandboxRecord): string {
 
 You are in an agent-infra sandbox. ${INSIDE.workspace} is a git worktree of the user's repository. Stay on the branch that is checked out and commit there: those commits reach the user at once, with no push.
 ${network[config.network.mode]}
-System folders are read-only, and there is no sudo. API keys here are placeholders that the host replaces, so leave them as they are.
+There is no sudo, so install what you need in the project or your home folder. API keys here are placeholders that the host replaces, so leave them as they are.
 `;
 }

@@ -39,7 +39,7 @@ export class NeedsCredentials extends SandboxError {
 }
 
 function keyHint({ providers }: AgentDefinition): string {
-  return `Set ${providers.map((id) => APIS[id].keys[0] ?? `[credentials.${id}]`).join(' or ')}`;
+  return `Set ${providers.map((id) => APIS[id].keys.find((key) => key === `${id.toUpperCase()}_API_KEY`) ?? `[credentials.${id}]`).join(' or ')}`;
 }
 
 export function sessionName({ name }: AgentDefinition): string {

@@ -33,8 +33,9 @@ export function headlessCommand(agent: AgentDefinition, { prompt, args = [] }: T
   }
   const inArgument = headless.some((arg) => arg.includes('{prompt}'));
   const limit = inArgument ? MAX_ARGUMENT_BYTES : MAX_PROMPT_BYTES;
-  if (!prompt.trim() || Buffer.byteLength(prompt) > limit || [prompt, ...args].some((text) => text.includes('\0'))) {
-    const message = `A task must be text of 1 to ${limit} bytes.`;
+  if (!prompt.trim()) throw new SandboxError('INVALID_PROMPT', 'The task is empty.', 'Say what the agent should do.');
+  if (Buffer.byteLength(prompt) > limit || [prompt, ...args].some((text) => text.includes('\0'))) {
+    const message = `A task must be text of at most ${limit / 1024} KiB.`;
     throw new SandboxError('INVALID_PROMPT', message, 'Put a long one in a file in the worktree, and name that file.');
   }
   // A user who chose an output format gets it as it is.

@@ -2,7 +2,6 @@ import { existsSync, renameSync, rmSync } from 'node:fs';
 import type { Operation } from '../progress.ts';
 import { TASKS_FOLDER } from '../records/find.ts';
 import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
-import { SandboxError } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
@@ -69,9 +68,9 @@ export async function makeSettingsFolder(
 function stampOf(folder: string): string | undefined {
   try {
     return readUntrusted(folder, STAMP_FILE, 64)?.toString();
-  } catch (error) {
-    if (error instanceof SandboxError) return '';
-    throw error;
+  } catch {
+    // Whatever the sandbox has made of the file, the merge inside deals with it.
+    return '';
   }
 }
 

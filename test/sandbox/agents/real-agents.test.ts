@@ -104,6 +104,32 @@ eachEngine(
       },
     );
 
+    test('a running sandbox follows a change of account for Claude Code', async () => {
+      world.write(join(world.bin, 'gcloud'), '#!/bin/sh\necho made-up-google\n', 0o755);
+      const accounts = [
+        [{ CLAUDE_CODE_OAUTH_TOKEN: 'made-up-oauth' }, '/v1/messages', { authorization: 'Bearer made-up-oauth' }],
+        [
+          { CLAUDE_CODE_USE_VERTEX: '1', ANTHROPIC_VERTEX_PROJECT_ID: 'mine', ANTHROPIC_VERTEX_BASE_URL: server.url },
+          '/v1/projects/mine/',
+          { authorization: 'Bearer made-up-google' },
+        ],
+        [
+          {
+            CLAUDE_CODE_USE_FOUNDRY: '1',
+            ANTHROPIC_FOUNDRY_API_KEY: 'made-up-azure',
+            ANTHROPIC_FOUNDRY_BASE_URL: `${server.url}/foundry`,
+          },
+          '/foundry/v1/messages',
+          { 'x-api-key': 'made-up-azure' },
+        ],
+      ];
+      for (const [env, path, headers] of accounts) {
+        const args = ['sandbox', 'agent', 'work', '--tool', 'claude', '-p', taskPrompt('true')];
+        expect(await world.ok('ai', args, { env: { ANTHROPIC_API_KEY: undefined, ...env } })).toBe(FINAL_ANSWER);
+        expect(server.requests.at(-1)).toMatchObject({ path: expect.stringContaining(path), headers });
+      }
+    });
+
     test.each(AGENTS)(
       '$tool starts in a terminal and runs a command with no question asked',
       async ({ tool, ready }) => {

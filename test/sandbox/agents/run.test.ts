@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
+import { runAgent } from '../../../lib/index.ts';
 import { endProcess, oneEngine, until, useWorld } from '../../support/index.ts';
 
 /** An agent of the user's own, whose task is a shell script. */
@@ -67,6 +68,24 @@ oneEngine(
       await once(client.stdout, 'data');
       client.kill('SIGINT');
       expect((await once(client, 'exit'))[0]).toBe(143);
+    });
+
+    test('the library runs a task, and its signal stops the agent', async () => {
+      world.enter();
+      const aborter = new AbortController();
+      const options = { repo, branch: 'a', signal: aborter.signal };
+      expect(await runAgent({ ...options, prompt: 'exit 4' })).toEqual({
+        tool: 'shelly',
+        state: 'exited',
+        exitCode: 4,
+      });
+      const endless = runAgent({
+        ...options,
+        prompt: `echo begun; ${waitFor('never')}`,
+        onOutput: () => aborter.abort(),
+      });
+      await expect(endless).rejects.toMatchObject({ name: 'AbortError' });
+      expect((await ai('logs', 'a', '-f')).exitCode).toBe(143);
     });
 
     test('the log keeps its end, and only so much', async () => {

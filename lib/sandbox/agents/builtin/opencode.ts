@@ -26,8 +26,10 @@ async function settings({ read, carry, credentials }: SettingsContext): Promise<
   const own = carry({ ...(await read('opencode.json')), ...(await read('opencode.jsonc')) }, SETTINGS);
   const provider = tableAt(own.provider);
   const disabled: string[] = [];
-  for (const [name, credential] of credentials) {
-    const known = PROVIDERS[name];
+  // With no credential at all, any of them may yet be supplied.
+  const none = ![...credentials.values()].some(Boolean);
+  for (const [name, source] of credentials) {
+    const [known, credential] = [PROVIDERS[name], source ?? none];
     // It picks its default model among the providers that have a key, and would take another agent's placeholder for one.
     if (known && !credential) disabled.push(known.id);
     if (!known || !credential) continue;

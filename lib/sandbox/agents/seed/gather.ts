@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { isWithin } from '../../backends/programs.ts';
 import { unlessMissing } from '../../shared/errors.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import { digest } from '../../state/hash.ts';
@@ -11,7 +12,7 @@ import type { Seed } from './apply.ts';
 import { formatDocument, parseDocument } from './documents.ts';
 import { isSame, type Table, tableAt } from './merge.ts';
 import { Sanitizer } from './sanitize.ts';
-import { type HostFile, isWithin, walk } from './walk.ts';
+import { type HostFile, walk } from './walk.ts';
 
 /** The host, as one sandbox's seeds see it. */
 export interface SeedSource {
@@ -50,9 +51,9 @@ class Gathering {
 
   list(source: string, name: string): HostFile[] {
     return walk(source, name, {
-      passes: (path) => !this.writable.some((folder) => isWithin(folder, path)),
+      passes: (path) => !this.writable.some((folder) => isWithin(path, folder)),
       reaches: (target) =>
-        THIRD_PARTY.test(name) ? isWithin(real(source), target) : !isWithin(target, real(this.home)),
+        THIRD_PARTY.test(name) ? isWithin(target, real(source)) : !isWithin(real(this.home), target),
       leftOut: this.sanitizer.leftOut,
     });
   }

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { basename, isAbsolute, join, sep } from 'node:path';
+import { isWithin } from '../../backends/programs.ts';
 import { codeOf } from '../../shared/errors.ts';
 import { isSecretFile, isSecretPlace } from './secrets.ts';
 
@@ -24,10 +25,6 @@ export interface WalkRules {
   /** Whether a link may lead to this real path. */
   reaches(target: string): boolean;
   leftOut: Set<string>;
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder + sep);
 }
 
 /** The real path, unless the way there leads through a place that `passes` refuses. */
@@ -64,7 +61,7 @@ export function walk(source: string, name: string, { passes, reaches, leftOut }:
         leftOut.add(name);
         return;
       }
-      if (isLink && above.some((folder) => isWithin(path, folder))) return;
+      if (isLink && above.some((folder) => isWithin(folder, path))) return;
       const stat = isLink ? lstatSync(path) : entry;
       bytes += stat.isFile() ? stat.size : 0;
       if (++entries > MAX_FILES || bytes > MAX_BYTES || above.length > MAX_DEPTH) throw new TooLarge();
