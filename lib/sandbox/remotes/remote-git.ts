@@ -15,6 +15,7 @@ export function remoteGit({ repo, env, signal }: Access, args: string[], options
   return new Git(repo.commonDir, repo.root).run(args, {
     env: { ...Object.fromEntries(kept), GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' },
     signal,
+    group: true,
     timeoutMs: TIMEOUT_MS,
     allowFailure: true,
     ...options,

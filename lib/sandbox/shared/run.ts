@@ -15,6 +15,8 @@ export interface RunOptions {
   encoding?: 'utf8' | 'latin1';
   timeoutMs?: number;
   signal?: AbortSignal;
+  /** Gives it a process group of its own, so that a time-out or abort also ends what it started. */
+  group?: boolean;
   /** Makes a non-zero exit a result instead of an error. */
   allowFailure?: boolean;
 }
@@ -28,6 +30,14 @@ export interface RunResult {
 const MAX_STDOUT_BYTES = 256 * 1024 * 1024;
 const MAX_STDERR_CHARACTERS = 16 * 1024;
 
+function endGroup(leader: number): void {
+  try {
+    process.kill(-leader);
+  } catch {
+    // All of them have ended.
+  }
+}
+
 /**
  * Runs a short command. This is on every timed path and in the worker, where loading execa would cost more than the
  * command does. It settles only once the process has ended, so that a rollback never races with it.
@@ -38,7 +48,12 @@ export function run(file: string, args: readonly string[], options: RunOptions =
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const started = Date.now();
-    const child = spawn(file, args, { cwd, env, stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'] });
+    const child = spawn(file, args, {
+      cwd,
+      env,
+      detached: options.group,
+      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
+    });
     const chunks: Buffer[] = [];
     let size = 0;
     let stderr = '';
@@ -47,6 +62,7 @@ export function run(file: string, args: readonly string[], options: RunOptions =
       failure ??= reason;
       // SIGTERM first, on which git removes its lock files.
       child.kill();
+      if (options.group && child.pid) endGroup(child.pid);
       setTimeout(() => child.kill('SIGKILL'), 1000).unref();
       child.stdout?.destroy();
       child.stderr?.destroy();

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { oneEngine, useWorld } from '../../support/index.ts';
+import { oneEngine, until, useWorld } from '../../support/index.ts';
+import { serve } from '../network/mocks.ts';
 import { startForge, TOKEN, useSshServer } from './forge.ts';
 
 const COMMIT = 'git commit -q --allow-empty -m';
@@ -91,6 +92,15 @@ oneEngine('remotes', (engine) => {
     await world.git(repo, 'config', 'credential.helper', '');
     await refused('git fetch token', 'terminal prompts disabled');
     await world.git(repo, 'config', '--unset', 'credential.helper');
+  });
+
+  test('a fetch that is interrupted inside ends on the host', async () => {
+    const silent = await serve(() => {});
+    await world.git(repo, 'remote', 'set-url', 'token', `http://127.0.0.1:${silent.port}/origin.git`);
+    const client = world.spawnAi(['sandbox', 'exec', 'work', '--', 'git', 'fetch', 'token'], { cwd: repo });
+    await until(() => silent.sockets.length > 0);
+    client.kill();
+    await until(() => silent.sockets[0].destroyed);
   });
 
   test('push and gh are off by default', async () => {
