@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { readNamedFile, userFile } from './files.ts';
 import { type Problem, pathInFile, type Source, showValue } from './problems.ts';
 import { schema } from './schema.ts';
-import type { Node, Setting, Table } from './setting.ts';
+import type { Naming, Node, Setting, Table } from './setting.ts';
 import { didYouMean, nearest } from './suggest.ts';
 
 /** One key that one source sets. */
@@ -17,8 +17,11 @@ export interface Entry {
   content?: Buffer;
 }
 
-const MAX_NAMES = 100;
-const NAME = /^[a-z0-9][a-z0-9._-]{0,63}$/;
+const TABLE_NAMES: Naming = {
+  pattern: /^[a-z0-9][a-z0-9._-]{0,63}$/,
+  must: 'must be named with lower-case letters, digits, ".", "_" and "-"',
+  limit: { count: 100, of: 'tables' },
+};
 
 function isTable(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
@@ -66,7 +69,7 @@ class Checker {
   node(node: Node, data: unknown, path: string[]): void {
     if (node.kind === 'setting') this.setting(node, data, path);
     else if (node.kind === 'table') this.table(node, data, path);
-    else for (const [name, value] of this.names(data, path)) this.node(node.each, value, [...path, name]);
+    else for (const [name, value] of this.names(data, path, node.naming)) this.node(node.each, value, [...path, name]);
   }
 
   private report(path: string[], message: string): void {
@@ -83,13 +86,12 @@ class Checker {
     return [];
   }
 
-  private names(data: unknown, path: string[]): [string, unknown][] {
+  private names(data: unknown, path: string[], { pattern, must, limit }: Naming = TABLE_NAMES): [string, unknown][] {
     const pairs = this.pairs(data, path);
-    if (pairs.length > MAX_NAMES) this.report(path, `must have at most ${MAX_NAMES} tables`);
-    return pairs.slice(0, MAX_NAMES).filter(([name]) => {
-      if (!NAME.test(name))
-        this.report([...path, name], 'must be named with lower-case letters, digits, ".", "_" and "-"');
-      return NAME.test(name);
+    if (pairs.length > limit.count) this.report(path, `must have at most ${limit.count} ${limit.of}`);
+    return pairs.slice(0, limit.count).filter(([name]) => {
+      if (!pattern.test(name)) this.report([...path, name], must);
+      return pattern.test(name);
     });
   }
 
@@ -120,8 +122,9 @@ class Checker {
     for (const issue of result.issues ?? []) {
       const keys = (issue.path ?? []).map((step) => step.key).filter((key) => typeof key === 'string');
       const given = issue.path?.at(-1)?.value ?? data;
-      // A key pasted under [credentials] by mistake must not reach a log.
-      const shown = path[0] === 'credentials' || typeof given === 'object' ? '' : `(${showValue(given)}) `;
+      // A key pasted under [credentials] or [env] by mistake must not reach a log.
+      const shown =
+        path[0] === 'credentials' || path[0] === 'env' || typeof given === 'object' ? '' : `(${showValue(given)}) `;
       this.report([...path, ...keys], `${shown}${issue.message}`);
     }
     if (!result.success) return;

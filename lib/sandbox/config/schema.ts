@@ -2,12 +2,14 @@ import { agents } from './sections/agents.ts';
 import { backend, channel, engine } from './sections/backend.ts';
 import { runtimes, tools } from './sections/contents.ts';
 import { credentials } from './sections/credentials.ts';
+import { env } from './sections/env.ts';
 import { git } from './sections/git.ts';
 import { github } from './sections/github.ts';
 import { image } from './sections/image.ts';
 import { limits } from './sections/limits.ts';
 import { network } from './sections/network.ts';
 import { selinux } from './sections/selinux.ts';
+import { workspace } from './sections/workspace.ts';
 import { table } from './setting.ts';
 
 /** Every key. A new one also goes in `.agent-infra.example.toml` and `docs/configuration.md`; a test checks both. */
@@ -21,6 +23,8 @@ export const schema = table({
   limits,
   selinux,
   network,
+  workspace,
+  env,
   git,
   github,
   agents,

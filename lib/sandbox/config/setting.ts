@@ -39,13 +39,22 @@ export interface Table<Keys extends Record<string, Node> = Record<string, Node>>
   keys: Keys;
 }
 
+/** What the keys of a named table may be, where they are not the usual lower-case names. */
+export interface Naming {
+  pattern: RegExp;
+  must: string;
+  limit: { count: number; of: string };
+}
+
 /** A table whose keys the user names, such as `[agents.<name>]`. */
 export interface Named<Each extends Node = Node> {
   kind: 'named';
   each: Each;
+  naming?: Naming;
 }
 
-export type Node = Setting | { kind: 'table'; keys: { [key: string]: Node } } | { kind: 'named'; each: Node };
+export type Node =
+  Setting | { kind: 'table'; keys: { [key: string]: Node } } | { kind: 'named'; each: Node; naming?: Naming };
 
 export function setting<I, O>(
   schema: v.GenericSchema<I, O>,
@@ -67,8 +76,8 @@ export function table<Keys extends Record<string, Node>>(keys: Keys): Table<Keys
   return { kind: 'table', keys };
 }
 
-export function named<Each extends Node>(each: Each): Named<Each> {
-  return { kind: 'named', each };
+export function named<Each extends Node>(each: Each, naming?: Naming): Named<Each> {
+  return { kind: 'named', each, naming };
 }
 
 type Flat<T> = { [K in keyof T]: T[K] } & {};

@@ -5,6 +5,8 @@ import { didYouMean } from './suggest.ts';
 
 const MAX_TEXT = 4096;
 const MAX_LIST = 1000;
+const MAX_SCRIPT = 64 * 1024;
+const UNITS = 'bkmgt';
 
 export const flag = v.boolean('must be true or false, without quotes');
 
@@ -52,4 +54,28 @@ export function numeric(must: string, accepts: (value: number) => boolean): v.Ge
 
 export function wholeNumber(min: number, max: number): v.GenericSchema<number | string, number> {
   return numeric(`must be a whole number from ${min} to ${max}`, (n) => Number.isInteger(n) && n >= min && n <= max);
+}
+
+/** Commands for `sh`. */
+export const script = v.pipe(
+  v.string('must be text in quotes'),
+  v.maxLength(MAX_SCRIPT, `must be at most ${MAX_SCRIPT} characters long`),
+  v.transform((lines) => lines.replaceAll('\r\n', '\n').trim()),
+  v.regex(/^[\P{Cc}\n\t]+$/u, 'must be shell commands, without control characters'),
+);
+
+/** Every unit is a power of 1024, as the engines read them. */
+function toBytes(size: number | string): number {
+  const [, amount, unit = 'g'] =
+    /^(\d{0,15}\.?\d{1,15}) *(b|[kmgt](?:i?b|i)?)?$/.exec(`${size}`.trim().toLowerCase()) ?? [];
+  return Math.round(Number(amount) * 1024 ** UNITS.indexOf(unit.charAt(0)));
+}
+
+/** A size, in bytes. */
+export function size(min: number, max: number, must: string): v.GenericSchema<number | string, number> {
+  return v.pipe(
+    v.union([v.number(), v.string()], must),
+    v.transform(toBytes),
+    v.check((bytes) => bytes >= min && bytes <= max, must),
+  );
 }

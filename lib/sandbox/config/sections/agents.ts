@@ -1,17 +1,9 @@
 import * as v from 'valibot';
 import { PROVIDER_IDS } from '../../credentials/providers.ts';
 import { named, setting, table } from '../setting.ts';
-import { list, oneOf, set, text } from '../values.ts';
+import { list, oneOf, script, set, text } from '../values.ts';
 import { host } from './network.ts';
 
-const MAX_SCRIPT = 64 * 1024;
-
-const script = v.pipe(
-  v.string('must be text in quotes'),
-  v.maxLength(MAX_SCRIPT, `must be at most ${MAX_SCRIPT} characters long`),
-  v.transform((lines) => lines.replaceAll('\r\n', '\n').trim()),
-  v.regex(/^[\P{Cc}\n\t]+$/u, 'must be shell commands, without control characters'),
-);
 const matching = (pattern: RegExp, must: string): v.GenericSchema<string, string> =>
   v.pipe(text, v.regex(pattern, must));
 const relativePath = matching(

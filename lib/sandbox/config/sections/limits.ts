@@ -1,26 +1,13 @@
 import { totalmem } from 'node:os';
-import * as v from 'valibot';
 import { defaultLimits } from '../../backends/limits.ts';
 import { setting, table } from '../setting.ts';
-import { numeric, wholeNumber } from '../values.ts';
+import { numeric, size, wholeNumber } from '../values.ts';
 
-const UNITS = 'bkmgt';
 const MIN_MEMORY = 32 * 1024 ** 2;
 const MAX_MEMORY = 64 * 1024 ** 4;
 const MEMORY = 'must be a size from "32m" to "64t", such as "512m" or "4g" (a bare number is GiB)';
 
-/** Every unit is a power of 1024, as the engines read them. */
-function toBytes(size: number | string): number {
-  const [, amount, unit = 'g'] =
-    /^(\d{0,15}\.?\d{1,15}) *(b|[kmgt](?:i?b|i)?)?$/.exec(`${size}`.trim().toLowerCase()) ?? [];
-  return Math.round(Number(amount) * 1024 ** UNITS.indexOf(unit.charAt(0)));
-}
-
-const memory = v.pipe(
-  v.union([v.number(), v.string()], MEMORY),
-  v.transform(toBytes),
-  v.check((bytes) => bytes >= MIN_MEMORY && bytes <= MAX_MEMORY, MEMORY),
-);
+const memory = size(MIN_MEMORY, MAX_MEMORY, MEMORY);
 const cpus = numeric('must be a number from 0.01 to 4096, such as 2 or 0.5', (count) => count >= 0.01 && count <= 4096);
 
 const risk = 'raises the limit above your own, or above the default';
