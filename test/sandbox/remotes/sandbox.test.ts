@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { oneEngine, until, useWorld } from '../../support/index.ts';
 import { serve } from '../network/mocks.ts';
 import { startForge, TOKEN, useSshServer } from './forge.ts';
@@ -48,6 +48,9 @@ oneEngine('remotes', (engine) => {
     await world.git(repo, 'remote', 'add', 'ssh', `${await useSshServer(world)}:${origin}`);
     await create('work');
   });
+
+  // The world removes only the sandboxes of repositories that it made.
+  afterAll(() => world.ai(['sandbox', 'rm', '--all', '--force'], { cwd: repo }));
 
   test('remotes are listed without credentials, and only in the project', async () => {
     expect(await ok('git remote get-url token')).toBe(`${forge.url}/origin.git`);
