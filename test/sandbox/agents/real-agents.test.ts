@@ -49,7 +49,9 @@ const AGENTS = [
 eachEngine(
   'the real agents',
   (engine) => {
-    const world = useWorld(engine, { tools: AGENTS.map(({ tool }) => tool) });
+    const tools = AGENTS.map(({ tool }) => tool);
+    // With no hosts allowed, whatever an agent tries to tell its vendor ends at the proxy.
+    const world = useWorld(engine, { tools, agents: Object.fromEntries(tools.map((tool) => [tool, { hosts: [] }])) });
     let server: Awaited<ReturnType<typeof startModelServer>>;
     let repo: string;
 
