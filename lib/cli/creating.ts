@@ -1,6 +1,7 @@
 import { type Created, type CreateOptions, create } from '../sandbox/lifecycle/create.ts';
 import type { Operation } from '../sandbox/progress.ts';
 import { codeOf } from '../sandbox/shared/errors.ts';
+import { canPrompt } from './output.ts';
 import { withProgress } from './progress.ts';
 
 /** Does work that may create a sandbox, offering on the way to mend what the user can agree to. */
@@ -9,6 +10,7 @@ export async function withRemedies<T>(
   { yes }: { yes?: boolean },
   work: (operation: Operation) => Promise<T>,
 ): Promise<T> {
+  if (canPrompt() && !yes) await (await import('./offer-needs.ts')).offerNeeds();
   const tried = new Set<string | undefined>();
   for (;;) {
     try {

@@ -9,6 +9,7 @@ import { FEATURES, type FeatureContext } from '../features.ts';
 import { stashesUntrackedFiles } from '../git/stashes.ts';
 import { hostUnits } from '../git/stores.ts';
 import type { ImageStep } from '../image/recipe.ts';
+import { readAnswers } from '../needs/answers.ts';
 import type { Repository, SandboxRecord } from '../records/record.ts';
 import type { Unit } from '../shared/git-protocol.ts';
 
@@ -21,8 +22,10 @@ export interface Setup {
   copiedUnits: Unit[];
 }
 
-export function configOf(repo: Repository, options: SandboxRecord['options']): Promise<Config> {
-  return loadConfig({ repoRoot: repo.root, commonDir: repo.commonDir, ...options });
+export async function configOf(repo: Repository, options: SandboxRecord['options']): Promise<Config> {
+  const config = await loadConfig({ repoRoot: repo.root, commonDir: repo.commonDir, ...options });
+  config.image.packages = [...new Set([...config.image.packages, ...readAnswers(repo).packages])];
+  return config;
 }
 
 function runtimesOf(repo: Repository, config: Config): Runtime[] {
