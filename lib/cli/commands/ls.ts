@@ -10,11 +10,12 @@ import { defineCommand, JSON_OPTION } from '../command.ts';
 import { colors, print, printJson, printNotice } from '../output.ts';
 import { table } from '../table.ts';
 
-function row({ branch, state, sync, backend, ahead, changed, createdAt }: SandboxInfo): string[] {
+function row({ branch, state, sync, backend, ahead, changed, createdAt, ports }: SandboxInfo): string[] {
   const paint = state === 'running' ? colors.green : state === 'stopped' ? colors.dim : colors.yellow;
   const status =
     paint(state) + (sync === 'synced' ? '' : colors.yellow(`, ${sync === 'failed' ? 'sync failed' : sync}`));
-  return [printable(branch), status, backend, String(ahead ?? '?'), String(changed ?? '?'), age(createdAt)];
+  const urls = ports.map(({ port, url }) => `${port}: ${url}`).join('  ');
+  return [printable(branch), status, backend, String(ahead ?? '?'), String(changed ?? '?'), age(createdAt), urls];
 }
 
 export const command = defineCommand({
@@ -26,9 +27,16 @@ export const command = defineCommand({
     for (const { error } of stored) if (error) printNotice(`${error.message} ${error.hint}`);
     if (json) return printJson(infos);
     if (infos.length === 0) return print('No sandboxes. Make one with `ai sandbox create <branch>`.');
-    const header = [...(all ? ['REPOSITORY'] : []), 'BRANCH', 'STATE', 'BACKEND', 'AHEAD', 'CHANGED', 'AGE'].map(
-      colors.dim,
-    );
+    const header = [
+      ...(all ? ['REPOSITORY'] : []),
+      'BRANCH',
+      'STATE',
+      'BACKEND',
+      'AHEAD',
+      'CHANGED',
+      'AGE',
+      infos.some(({ ports }) => ports.length > 0) ? 'PORTS' : '',
+    ].map(colors.dim);
     const rows = infos.map((info) => [...(all ? [printable(basename(info.repository))] : []), ...row(info)]);
     print((await table([header, ...rows])).join('\n'));
     // An engine that is down is one warning, however many sandboxes it has.

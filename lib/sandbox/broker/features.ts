@@ -2,6 +2,8 @@ import type { Duplex } from 'node:stream';
 import type { Services } from '../channel/calls.ts';
 import { credentialsLink } from '../credentials/broker.ts';
 import { networkLink } from '../network/broker.ts';
+import { portsLink } from '../ports/broker-feature.ts';
+import type { Forward } from '../ports/forwards.ts';
 import { remotesLink } from '../remotes/broker-feature.ts';
 import { githubLink } from '../remotes/github-feature.ts';
 import { signingLink } from '../signing/broker-feature.ts';
@@ -22,10 +24,19 @@ export interface FeatureLink {
   onClient?(env: NodeJS.ProcessEnv): void | Promise<void>;
   /** Problems to show in `ls`, such as "needs credentials". It must be quick. */
   warnings?(): string[];
+  /** The forwarded ports to show in `ls`. */
+  ports?(): Forward[];
   close?(): void;
 }
 
 /** Made when the broker takes a sandbox on: at each start, and when the broker itself was restarted. */
 export type BrokerFeature = (link: Link) => FeatureLink | Promise<FeatureLink>;
 
-export const BROKER_FEATURES: BrokerFeature[] = [networkLink, credentialsLink, signingLink, remotesLink, githubLink];
+export const BROKER_FEATURES: BrokerFeature[] = [
+  networkLink,
+  credentialsLink,
+  signingLink,
+  remotesLink,
+  githubLink,
+  portsLink,
+];

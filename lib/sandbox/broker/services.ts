@@ -3,6 +3,7 @@ import { type Services, Streamed, serviceNamed, splice } from '../channel/calls.
 import type { Counts } from '../git/counts.ts';
 import type { Side } from '../git/sync/direction.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
+import type { Forward } from '../ports/forwards.ts';
 import { flushRecord, readRecord } from '../records/store.ts';
 import type { Link } from './link.ts';
 import { closeLink, existingLink, openLink } from './links.ts';
@@ -21,6 +22,7 @@ type Routed = ForSandbox & { service: string; params: unknown };
 export interface LiveStatus {
   sync: SyncStatus;
   counts?: Counts;
+  ports: Forward[];
   warnings: string[];
 }
 
@@ -34,7 +36,12 @@ async function liveStatus(name: string, patience: Promise<undefined>): Promise<L
   const link = await existingLink(name);
   if (!link?.connected || !link.work) return undefined;
   const counts = await Promise.race([link.work.counter.read(), patience]);
-  return { sync: link.git.status, counts, warnings: link.features.flatMap((feature) => feature.warnings?.() ?? []) };
+  return {
+    sync: link.git.status,
+    counts,
+    ports: link.features.flatMap((feature) => feature.ports?.() ?? []),
+    warnings: link.features.flatMap((feature) => feature.warnings?.() ?? []),
+  };
 }
 
 /** What clients on the host can ask. Each is safe to repeat. */

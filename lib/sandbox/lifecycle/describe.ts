@@ -1,6 +1,7 @@
 import type { BackendName } from '../backends/types.ts';
 import type { Counts } from '../git/counts.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
+import type { Forward } from '../ports/forwards.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
 
 export type SandboxState = 'running' | 'stopped' | 'creating' | 'removing' | 'interrupted' | 'engine-down';
@@ -21,6 +22,7 @@ export interface SandboxInfo {
   ahead: number | null;
   changed: number | null;
   nestedRepositories: string[];
+  ports: Forward[];
   /** What needs the user, each with its next step. */
   warnings: string[];
 }
@@ -29,10 +31,14 @@ export interface Observed {
   state: SandboxState;
   sync?: SyncStatus;
   counts?: Counts;
+  ports?: Forward[];
   warnings?: string[];
 }
 
-export function describe(record: SandboxRecord, { state, sync, counts, warnings = [] }: Observed): SandboxInfo {
+export function describe(
+  record: SandboxRecord,
+  { state, sync, counts, ports = [], warnings = [] }: Observed,
+): SandboxInfo {
   const { branch, taskId, repo, worktree, createdAt } = record;
   const folders = foldersOf(record);
   const nested = counts?.nestedRepositories ?? [];
@@ -43,7 +49,7 @@ export function describe(record: SandboxRecord, { state, sync, counts, warnings 
       createdAt,
       sync: sync?.state ?? 'synced',
     },
-    ...{ ahead: counts?.ahead ?? null, changed: counts?.changed ?? null, nestedRepositories: nested },
+    ...{ ahead: counts?.ahead ?? null, changed: counts?.changed ?? null, nestedRepositories: nested, ports },
     warnings: [
       ...(sync?.message ? [`${sync.message} ${sync.hint}`] : []),
       ...nested.map(

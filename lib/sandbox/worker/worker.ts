@@ -5,13 +5,20 @@ import { type Services, splice } from '../channel/calls.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { channel } from './broker-channel.ts';
+import { connectServices } from './connect.ts';
 import { gitServices } from './git/services.ts';
 import { listenerServices } from './listeners.ts';
 import { stockPipes } from './pipes.ts';
 import { processServices } from './processes.ts';
 import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
 
-const services: Services = { ping: () => true, ...processServices, ...gitServices, ...listenerServices };
+const services: Services = {
+  ping: () => true,
+  ...processServices,
+  ...gitServices,
+  ...listenerServices,
+  ...connectServices,
+};
 
 /** The long-lived process inside a sandbox. */
 export async function runWorker([transport, NODE_OPTIONS, NODE_EXTRA_CA_CERTS]: string[]): Promise<void> {

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { setting, table } from '../setting.ts';
-import { list, script, set, size, text } from '../values.ts';
+import { list, script, set, size, text, wholeNumber } from '../values.ts';
 
 const GIB = 1024 ** 3;
 
@@ -19,6 +19,7 @@ export const workspace = table({
   setup: setting(list(script), { trust: 'free' }),
   setup_inputs: setting(set(pattern), { default: [], adds: true, trust: 'free' }),
   after_setup: setting(list(script), { default: [], trust: 'free' }),
+  ports: setting(set(wholeNumber(1, 65535)), { default: [], adds: true, trust: 'free' }),
   cache_size: setting(size(0, 64 * 1024 * GIB, 'must be a size such as "10g", or 0 (a bare number is GiB)'), {
     default: 10 * GIB,
     trust: 'user',
