@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { Script } from 'node:vm';
 import { installedBuild, packageFile } from '../sandbox/package-files.ts';
 import { writeAtomic } from '../sandbox/shared/atomic-write.ts';
-import { makePrivateFolder, statePath } from '../sandbox/state/home.ts';
+import { hasStateFolder, makePrivateFolder, statePath } from '../sandbox/state/home.ts';
 
 // Finding and compiling its code would take a short command longer than its work does. So this loads the bundle's
 // chunks itself, and keeps V8's code for each command. Node's own compile cache needs Node 22, and holds no function
@@ -19,7 +19,9 @@ interface Header {
 const key = `${installedBuild().id} ${process.version} ${process.arch}`;
 const [, , group, command = ''] = process.argv;
 const cachePath =
-  group === 'sandbox' && /^[a-z]{2,10}$/.test(command) ? statePath('cache', `code-${command}`) : undefined;
+  group === 'sandbox' && /^[a-z]{2,10}$/.test(command) && hasStateFolder()
+    ? statePath('cache', `code-${command}`)
+    : undefined;
 
 function readCache(path: string): Map<string, Buffer> {
   try {

@@ -1,12 +1,10 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createBox, type TestEngine, until, useWorld } from '../support/index.ts';
+import { createBox, until, type World } from '../support/index.ts';
 import { commit, failure, listed } from './helpers.ts';
 
-export function hostChanges(engine: TestEngine) {
-  const world = useWorld(engine);
-
+export function hostChanges(world: World) {
   test('a sandbox follows its renamed branch, running or stopped, and a deleted one can be made again', async () => {
     const repo = await world.repo();
     const box = await createBox(world, repo, 'old');

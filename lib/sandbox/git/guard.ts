@@ -15,7 +15,7 @@ import { makePrivateFolder } from '../state/home.ts';
 // keep it from running any of them. They live in the repository's git directory, so that they move with it.
 
 export const GUARD_FOLDER = 'agent-infra';
-const HOOK = 'post-index-change';
+const HOOKS = ['post-index-change', 'pre-push'];
 const INCLUDE_KEY = `includeIf.gitdir:./worktrees/${WORKTREE_PREFIX}*.path`;
 const INCLUDE_PATH = `${GUARD_FOLDER}/worktree.config`;
 
@@ -46,7 +46,7 @@ function guardSettings(record: SandboxRecord, host: GitConfigEntry[], folder: st
     ['fetch.recurseSubmodules', 'false'],
     ['push.recurseSubmodules', 'no'],
   ]);
-  // Every hook, since those in .git/hooks usually run the worktree's own scripts. LFS puts its hooks in the new folder.
+  // Every hook, since those in .git/hooks usually run the worktree's own scripts.
   if (!host_hooks) settings.set('core.hooksPath', join(folder, 'hooks'));
   for (const { key, value } of host) {
     const { section, subsection } = splitKey(key);
@@ -70,7 +70,8 @@ function writeIfChanged(path: string, text: string, mode = 0o644): void {
 export async function installGuard(record: SandboxRecord, host: GitConfigEntry[]): Promise<void> {
   const { commonDir } = record.repo;
   const folder = join(commonDir, GUARD_FOLDER);
-  writeIfChanged(join(makePrivateFolder(join(folder, 'hooks')), HOOK), readTemplate(HOOK), 0o755);
+  const hooks = makePrivateFolder(join(folder, 'hooks'));
+  for (const hook of HOOKS) writeIfChanged(join(hooks, hook), readTemplate(hook), 0o755);
   writeIfChanged(
     join(folder, 'ignore'),
     `${sandboxGitFiles(host, process.env).files.gitignore ?? ''}\n/${TASKS_FOLDER}\n`,

@@ -55,6 +55,7 @@ export async function populate(
     ref: branchRef(record),
     commit,
     refs,
+    symrefs: start.remoteHeads,
     settings,
   });
   const index = join(git.gitDir, 'index');

@@ -19,6 +19,7 @@ export interface Seed {
   ref?: string;
   commit: string;
   refs: Refs;
+  symrefs?: Record<string, string>;
   settings: GitConfigEntry[];
 }
 
@@ -44,7 +45,17 @@ export function mirrorOf(hostGitDir: string, refs: Refs, ownRef = ''): Mirror {
 }
 
 /** Writes a sandbox's own git directory, but for the index: it has the host's refs and borrows its objects. */
-export function seedGitDir({ gitDir, unit, hostGitDir, hostConfig, ref, commit, refs, settings }: Seed): void {
+export function seedGitDir({
+  gitDir,
+  unit,
+  hostGitDir,
+  hostConfig,
+  ref,
+  commit,
+  refs,
+  symrefs = {},
+  settings,
+}: Seed): void {
   const version = lastValue(hostConfig, 'extensions.objectFormat') ? '1' : '0';
   const own = { 'core.repositoryFormatVersion': version, 'core.bare': 'false', ...KEEP_EVERYTHING };
   const config = [
@@ -60,6 +71,7 @@ export function seedGitDir({ gitDir, unit, hostGitDir, hostConfig, ref, commit, 
     'objects/info/alternates': `${borrowedStore(unit)}\n`,
     'info/exclude': '',
     [MIRROR_FILE]: JSON.stringify({ ...mirror, version: 1 }),
+    ...Object.fromEntries(Object.entries(symrefs).map(([name, target]) => [name, `ref: ${target}\n`])),
     [OWN_REF_FILE]: ref ?? '',
     HEAD: `${ref ? `ref: ${ref}` : commit}\n`,
   };

@@ -16,6 +16,8 @@ export interface StartingPoint {
   base: string;
   /** The host's branches, remote branches and tags. */
   refs: Refs;
+  /** The branch that each `refs/remotes/<remote>/HEAD` names. */
+  remoteHeads: Record<string, string>;
   /** Where the branch does not start as the user may think. */
   notice?: string;
 }
@@ -83,9 +85,11 @@ export async function findStartingPoint(
   const git = new Git(place.gitDir);
   const format = '--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(worktreepath)';
   const [listing, config] = await Promise.all([git.text(['for-each-ref', format, ...MIRRORED_PREFIXES]), hostConfig]);
-  const rows = records(listing)
-    .map((line) => line.split('\0'))
-    .filter(([, , target]) => !target);
+  const all = records(listing).map((line) => line.split('\0'));
+  const rows = all.filter(([, , target]) => !target);
+  const remoteHeads = Object.fromEntries(
+    all.flatMap(([name = '', , target]) => (target && name.startsWith('refs/remotes/') ? [[name, target]] : [])),
+  );
   const refs: Refs = Object.fromEntries(rows.map(([name, oid]) => [name, oid]));
   const known = { git, refs, config, current: rows.find(([, , , head]) => head === '*')?.[0] };
   const ref = branchRef({ branch });
@@ -99,7 +103,7 @@ export async function findStartingPoint(
       base !== undefined && from.commit !== existing
         ? `${branch} exists already, so it stays at ${existing.slice(0, 7)} and does not start from ${base}. To start from there, choose a new branch name.`
         : undefined;
-    return { commit: existing, newBranch: false, base: countedFrom(existing), refs, notice };
+    return { commit: existing, newBranch: false, base: countedFrom(existing), refs, remoteHeads, notice };
   }
 
   refuseNewName(branch, known);
@@ -117,5 +121,5 @@ export async function findStartingPoint(
     !remote && having.length > 0
       ? `${branch} starts from ${base}, not from ${having[0]}/${branch}. Without a base it would have tracked that.`
       : undefined;
-  return { commit, newBranch: true, remote, base: countedFrom(commit), refs, notice };
+  return { commit, newBranch: true, remote, base: countedFrom(commit), refs, remoteHeads, notice };
 }

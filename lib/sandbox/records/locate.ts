@@ -74,7 +74,10 @@ export async function mainCheckout({ repo }: Place): Promise<Repository> {
   const git = (...args: string[]): Promise<{ stdout: string }> =>
     run('git', ['-C', repo.commonDir, ...args], { env: gitEnv(), allowFailure: true });
   // A submodule's git directory names its checkout; any other's is the first in the list.
-  const [top, list] = await Promise.all([git('rev-parse', '--show-toplevel'), git('worktree', 'list', '--porcelain')]);
+  const [top, list] = await Promise.all([
+    git('rev-parse', '--show-toplevel'),
+    git('--git-dir=.', 'worktree', 'list', '--porcelain'),
+  ]);
   const [first = '', kind] = records(list.stdout);
   const root = records(top.stdout)[0] || (kind === 'bare' ? undefined : first.slice('worktree '.length));
   // With --separate-git-dir git does not know the checkout, but a sandbox that was made from it does.

@@ -31,7 +31,7 @@ export function branchOfTask(text: string, path: string): string {
   } catch {
     throw invalid('has a `branch:` line that is not valid YAML');
   }
-  if (typeof branch !== 'string' || /^(null|~)?$/i.test(branch.trim()))
+  if (typeof branch !== 'string' || !branch.trim() || /^\s*(null|~)\s*(#|$)/i.test(values[0] ?? ''))
     throw invalid('names no branch on a `branch:` line');
   if (branch.includes('\ufffd')) throw invalid('has a `branch:` line that is not UTF-8');
   return branch.trim();

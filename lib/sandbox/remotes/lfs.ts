@@ -1,5 +1,5 @@
 import { createReadStream, existsSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { type Readable, Writable } from 'node:stream';
 import { lastValue } from '../gitconfig/host-config.ts';
 import { SandboxError } from '../shared/errors.ts';
@@ -21,7 +21,7 @@ export async function readLfsObject(
   access: Access,
   { oid, size, online }: { oid: string; size: number; online: boolean },
 ): Promise<Readable> {
-  const path = join(lfsStore(access), relative('lfs', lfsPath(oid)));
+  const path = lfsPath(oid, lfsStore(access));
   if (online && !existsSync(path)) {
     const input = `version https://git-lfs.github.com/spec/v1\noid sha256:${oid}\nsize ${size}\n`;
     const output = new Writable({ write: (_chunk, _encoding, done) => done() });

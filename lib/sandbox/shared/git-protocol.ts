@@ -41,7 +41,7 @@ export const STAGED_PREFIX = 'refs/agent-infra/staged/';
 export const HOST_TIP_PREFIX = 'refs/remotes/host/';
 export const MIRRORED_PREFIXES = ['refs/heads', 'refs/remotes', 'refs/tags'];
 
-/** Where LFS keeps a file, below a git directory. */
-export function lfsPath(oid: string): string {
-  return `lfs/objects/${oid.slice(0, 2)}/${oid.slice(2, 4)}/${oid}`;
+/** Where LFS keeps a file, from a git directory. `storage` is the setting `lfs.storage`. */
+export function lfsPath(oid: string, storage = 'lfs'): string {
+  return `${storage}/objects/${oid.slice(0, 2)}/${oid.slice(2, 4)}/${oid}`;
 }

@@ -3,11 +3,17 @@ import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { SandboxError } from '../shared/errors.ts';
 
+const stateFolder = (): string => process.env.AGENT_INFRA_HOME || join(homedir(), '.agent-infra');
+
+/** False where `statePath` would throw. */
+export function hasStateFolder(): boolean {
+  return isAbsolute(stateFolder());
+}
+
 /** A path in the user's state folder. */
 export function statePath(...parts: string[]): string {
-  const home = process.env.AGENT_INFRA_HOME || join(homedir(), '.agent-infra');
-  if (isAbsolute(home)) return join(resolve(home), ...parts);
-  const message = `AGENT_INFRA_HOME is ${JSON.stringify(home)}, which is another folder from each place that you run in.`;
+  if (hasStateFolder()) return join(resolve(stateFolder()), ...parts);
+  const message = `AGENT_INFRA_HOME is ${JSON.stringify(stateFolder())}, which is another folder from each place that you run in.`;
   throw new SandboxError('INVALID_STATE_FOLDER', message, 'Set it to an absolute path.');
 }
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createWriteStream, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Peer } from '../../channel/calls.ts';
@@ -140,10 +140,12 @@ export async function importObjects(source: Source, wants: string[], haves: stri
 
 /** Brings the LFS files that the host lacks, each checked against its name. */
 export async function importLfsFiles(source: Source, oids: string[]): Promise<void> {
+  if (oids.length === 0) return;
+  const storage = resolve(source.git.gitDir, await source.git.text(['config', '--default=lfs', 'lfs.storage']));
   for (const oid of oids) {
-    const path = join(source.git.gitDir, lfsPath(oid));
+    const path = lfsPath(oid, storage);
     if (existsSync(path)) continue;
-    const aside = join(source.git.gitDir, `lfs/tmp/agent-infra-${source.id}`);
+    const aside = join(storage, `tmp/agent-infra-${source.id}`);
     mkdirSync(dirname(aside), { recursive: true });
     const hash = createHash('sha256');
     async function* hashed(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
