@@ -76,6 +76,10 @@ export class Scene {
     });
   }
 
+  processesOf(branch: string) {
+    return this.processesInside(`${this.world.root.split('/').pop()}/home/.agent-infra/sandboxes/repo-${branch}-`);
+  }
+
   async containers(): Promise<string[]> {
     const { engine, state } = this.world;
     if (!engine || engine.backend === 'bubblewrap') return names(join(state, 'bubblewrap'));

@@ -2,11 +2,12 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Peer } from '../channel/calls.ts';
+import { type CallOptions, Peer } from '../channel/calls.ts';
 import { connectUnix } from '../channel/unix-socket.ts';
 import { installedBuild, packageFile } from '../package-files.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
+import { makeRoom } from '../state/reserve.ts';
 
 const START_TIMEOUT_MS = 30_000;
 /** What git and the engines' clients need. The broker outlives the shell that starts it, and gets no key this way. */
@@ -36,6 +37,7 @@ let starting: Promise<void> | undefined;
 
 /** Several clients may each start a broker; all but one of those exit at once. */
 export async function startBroker(): Promise<void> {
+  makeRoom();
   makePrivateFolder(statePath('run'));
   const log = statePath('run', 'broker.log');
   let exited = true;
@@ -44,7 +46,7 @@ export async function startBroker(): Promise<void> {
     if (exited && Date.now() > nextTry) {
       exited = false;
       const output = openSync(log, 'a', 0o600);
-      const args = ['--max-semi-space-size=4', packageFile('dist/broker.cjs')];
+      const args = ['--max-semi-space-size=4', '--expose-gc', packageFile('dist/broker.cjs')];
       const child = spawn(process.execPath, args, {
         cwd: '/',
         env: helperEnv(),
@@ -78,14 +80,18 @@ async function connect(startIfNeeded: boolean): Promise<Duplex> {
   }
 }
 
+let askedForOwnBuild = false;
+
 /** Asks again where the broker went away meanwhile, so every service must be safe to repeat. */
 function brokerPeer(startIfNeeded: boolean): Peer {
   const socket = Peer.over(() => connect(startIfNeeded));
   return new Peer(async (service, params, options) => {
     for (let attempt = 1; ; attempt++) {
       try {
-        // A broker from another version of the package makes way, but only once: two installs must not take turns.
-        const build = attempt === 1 ? installedBuild().id : undefined;
+        // A broker from another version of the package makes way. Each process asks that once: two installs whose
+        // commands both reconnect would otherwise take turns for ever.
+        const build = askedForOwnBuild ? undefined : installedBuild().id;
+        askedForOwnBuild = true;
         return await socket.open('request', { service, params, build }, options);
       } catch (error) {
         if (codeOf(error) !== 'CHANNEL_LOST' || attempt === 5) throw error;
@@ -99,9 +105,9 @@ function brokerPeer(startIfNeeded: boolean): Peer {
 export const broker: Peer = brokerPeer(true);
 
 /** Calls the broker only if there is one. */
-export async function callIfRunning<T>(service: string, params: object): Promise<T | undefined> {
+export async function callIfRunning<T>(service: string, params: object, options?: CallOptions): Promise<T | undefined> {
   try {
-    return await brokerPeer(false).call<T>(service, params);
+    return await brokerPeer(false).call<T>(service, params, options);
   } catch (error) {
     if (codeOf(error) === 'BROKER_ABSENT') return undefined;
     throw error;

@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { backendOf } from '../backends/index.ts';
 import { Peer, type Services, Streamed } from '../channel/calls.ts';
@@ -19,6 +20,7 @@ import { WorkCounter } from './work-counter.ts';
 import { WorkerSession } from './worker-session.ts';
 
 const CONNECT_TIMEOUT_MS = 20_000;
+const CLOSE_TIMEOUT_MS = 5000;
 const MAX_CHECK_PAUSE_MS = 10_000;
 
 export function notRunning({ branch }: { branch: string }): SandboxError {
@@ -132,8 +134,9 @@ export class Link {
       this.#events.emit('change');
       this.#transport?.close();
       this.#session?.close();
-      for (const part of [...this.features, this.work?.counter, this.work?.pointer]) part?.close?.();
-      await this.work?.git.close();
+      const parts = [...this.features, this.work?.counter, this.work?.pointer, this.work?.git];
+      // Host git can be stuck on a FIFO in the worktree, and that must not keep the sandbox from being removed.
+      await Promise.race([Promise.allSettled(parts.map(async (part) => part?.close?.())), sleep(CLOSE_TIMEOUT_MS)]);
       this.onClosed();
     })();
     return this.#closing;

@@ -1,5 +1,12 @@
-import { readRecord } from '../records/store.ts';
+import { sandboxLock } from '../lifecycle/locked.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { flushRecord, readRecord } from '../records/store.ts';
+import { isLocked } from '../state/lock.ts';
 import { Link, notRunning } from './link.ts';
+import { ensureKeeper } from './memory.ts';
+
+/** What a start need not wait for comes this much later. */
+const AFTER_START_MS = 100;
 
 const links = new Map<string, Promise<Link>>();
 
@@ -15,18 +22,18 @@ export async function closeLink(name: string): Promise<void> {
   await (await existingLink(name))?.close();
 }
 
-/** Takes on a sandbox that is about to start or, with `running`, one that its record says is running. */
-export function openLink(name: string, { running }: { running: boolean }): Promise<Link> {
-  const known = links.get(name);
-  if (known) return known;
+/** Whether a command is in the midst of starting it, and may have lost the broker that it began with. */
+function isBeingStarted({ name, state }: SandboxRecord): boolean {
+  return state !== 'removing' && isLocked(sandboxLock(name));
+}
+
+function takeOn(name: string, running: boolean): Promise<Link> {
   const record = readRecord(name);
-  if (!record || (running && record.state !== 'running')) throw notRunning(record ?? { branch: name });
+  if (!record || (running && record.state !== 'running' && !isBeingStarted(record)))
+    throw notRunning(record ?? { branch: name });
   const link = new Link(record, () => links.delete(name));
   const opening = link.open().then(
-    () => {
-      if (running) link.begin(record);
-      return link;
-    },
+    () => link,
     async (error) => {
       await link.close();
       throw error;
@@ -34,4 +41,20 @@ export function openLink(name: string, { running }: { running: boolean }): Promi
   );
   links.set(name, opening);
   return opening;
+}
+
+/** Takes on a sandbox that is about to start or, with `running`, one that should be running. */
+export async function openLink(name: string, { running }: { running: boolean }): Promise<Link> {
+  const link = await (links.get(name) ?? takeOn(name, running));
+  // The record decides when sync begins, since the command that wrote it may be killed before it can say so.
+  const record = running && !link.work ? readRecord(name) : undefined;
+  if (record?.state === 'running') {
+    link.begin(record);
+    setTimeout(() => {
+      ensureKeeper();
+      // It may have been removed by now.
+      flushRecord(name).catch(() => {});
+    }, AFTER_START_MS);
+  }
+  return link;
 }

@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, fstatSync, ftruncateSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Services, serve, serviceNamed } from '../channel/calls.ts';
@@ -7,7 +7,6 @@ import { installedBuild } from '../package-files.ts';
 import { listRecords } from '../records/store.ts';
 import { tryLock } from '../state/lock.ts';
 import { livePid } from '../state/process-id.ts';
-import { makeRoom } from '../state/reserve.ts';
 import { readCached } from '../state/store.ts';
 import { brokerSocket } from './client.ts';
 import { isHousekeeping, keepHouse } from './housekeeping.ts';
@@ -26,6 +25,18 @@ import { services } from './services.ts';
 const IDLE_CHECK_MS = 2500;
 const HAND_OVER_MS = 3000;
 
+const MAX_LOG_BYTES = 1024 * 1024;
+
+/** The log starts again when it is full, since a sandbox may be able to cause a fault at will. */
+function logFault(error: unknown): void {
+  try {
+    if (fstatSync(2).size > MAX_LOG_BYTES) ftruncateSync(2);
+    console.error(new Date().toISOString(), error);
+  } catch {
+    // A throw from here would end the broker.
+  }
+}
+
 /** Takes on the sandboxes that are running, once the last broker's keeper has handed over their keys. */
 async function takeOver(handedOver: Promise<void>): Promise<void> {
   const { keeperId } = readCached<BrokerRecord>(brokerRecordPath()) ?? {};
@@ -36,10 +47,19 @@ async function takeOver(handedOver: Promise<void>): Promise<void> {
   if (running.length > 0) ensureKeeper();
 }
 
+function wasUpgraded(build: string): boolean {
+  try {
+    return installedBuild().id !== build;
+  } catch {
+    // It is being installed.
+    return false;
+  }
+}
+
 async function main(unlock: () => void): Promise<void> {
   process.title = 'ai-broker';
   // One sandbox's fault must not cut off the others.
-  process.on('uncaughtException', (error) => console.error(new Date().toISOString(), error));
+  process.on('uncaughtException', logFault);
   const build = installedBuild().id;
   let handOver = (): void => {};
   const tookOver = takeOver(
@@ -76,6 +96,8 @@ async function main(unlock: () => void): Promise<void> {
 
   keepHouse();
   setInterval(() => {
+    // The code that it has yet to load went with the old version. The keeper starts the new one.
+    if (linkCount() > 0 && wasUpgraded(build)) process.exit(0);
     const idle = !used && clients === 0 && linkCount() === 0 && !isHousekeeping();
     used = false;
     if (!idle && existsSync(brokerSocket())) return;
@@ -87,7 +109,6 @@ async function main(unlock: () => void): Promise<void> {
   }, IDLE_CHECK_MS);
 }
 
-makeRoom();
 const unlock = tryLock('broker');
 if (unlock) {
   main(unlock).catch((error) => {

@@ -4,10 +4,9 @@ import type { Counts } from '../git/counts.ts';
 import type { Side } from '../git/sync/direction.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
 import type { Forward } from '../ports/forwards.ts';
-import { flushRecord, readRecord } from '../records/store.ts';
 import type { Link } from './link.ts';
 import { closeLink, existingLink, openLink } from './links.ts';
-import { ensureKeeper, forget } from './memory.ts';
+import { forget } from './memory.ts';
 
 /** How long `ls` waits for counts that are out of date. */
 const COUNT_PATIENCE_MS = 3000;
@@ -57,19 +56,12 @@ export const services: Services = {
 
   /** Waits for the worker of a sandbox that has been launched. */
   async reach(params: ForSandbox): Promise<void> {
-    await openLink(params.name, { running: false });
     await reach(params);
   },
 
   /** Starts syncing a sandbox whose record now says that it runs. */
   async begin({ name }: ForSandbox): Promise<void> {
-    const link = await openLink(name, { running: true });
-    link.begin(readRecord(name) ?? link.record);
-    setTimeout(() => {
-      ensureKeeper();
-      // It may have been removed by now.
-      flushRecord(name).catch(() => {});
-    }, 100);
+    await openLink(name, { running: true });
   },
 
   async reread({ name }: ForSandbox): Promise<void> {

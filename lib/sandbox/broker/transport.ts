@@ -6,6 +6,8 @@ import { listenUnix } from '../channel/unix-socket.ts';
 import { foldersOf, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { INSIDE } from '../shared/layout.ts';
 
+const RECONNECT_MS = 100;
+
 /** How byte streams to a sandbox's worker come about. */
 export interface Transport {
   /** Asks for a connection, where the worker does not dial by itself. */
@@ -22,7 +24,13 @@ export async function openTransport(record: SandboxRecord, onConnection: (stream
     };
     return { dial, close: () => {} };
   }
-  const server = createServer(onConnection);
+  let nextTurn = 0;
+  // A session is costly, so one that reconnects without end is mostly turned away. A real worker tries again.
+  const server = createServer((connection) => {
+    if (performance.now() < nextTurn) return void connection.destroy();
+    nextTurn = performance.now() + RECONNECT_MS;
+    onConnection(connection);
+  });
   server.maxConnections = 2;
   await listenUnix(server, join(foldersOf(record).control, basename(INSIDE.channelSocket)));
   return { dial: () => {}, close: () => server.close() };

@@ -4,6 +4,7 @@ import type { Duplex } from 'node:stream';
 import { type Services, serve } from '../channel/calls.ts';
 import { lostChannel } from '../channel/frames.ts';
 import { ACCEPT_PATH, CALL_PATH, SESSION_OPTIONS, SESSION_WINDOW_BYTES } from '../channel/settings.ts';
+import { guardMemory } from './memory-guard.ts';
 
 const OFFERED_STREAMS = 8;
 /** With the size of a request, this bounds what one sandbox can make the broker hold. More calls wait inside. */
@@ -29,6 +30,7 @@ export class WorkerSession {
   readonly #session: ClientHttp2Session;
   #offered = 0;
   #serving = 0;
+  #relayedBytes = 0;
 
   constructor(
     private readonly connection: Duplex,
@@ -38,7 +40,13 @@ export class WorkerSession {
     connection.on('error', () => {}).on('end', () => this.close());
     this.#session = connect('http://sandbox', { ...SESSION_OPTIONS, createConnection: () => connection as Socket });
     this.#session.on('error', () => {}).on('goaway', () => this.close());
+    if (!('bytesRead' in connection))
+      connection.on('data', (chunk: Buffer) => {
+        this.#relayedBytes += chunk.length;
+      });
+    const unguard = guardMemory(this);
     this.#session.once('close', () => {
+      unguard();
       connection.destroy();
       events.closed();
     });
@@ -47,6 +55,10 @@ export class WorkerSession {
       this.#offer();
       events.ready();
     });
+  }
+
+  get bytesRead(): number {
+    return (this.connection as Partial<Socket>).bytesRead ?? this.#relayedBytes;
   }
 
   get #open(): boolean {

@@ -89,14 +89,11 @@ export async function serve(stream: Duplex, services: Services, maxBytes: number
     const { service, params } = decodeJson((await readFrame(stream, maxBytes)).data);
     clearTimeout(silent);
     answer = await serviceNamed(services, service)(params);
+    if (!(answer instanceof Streamed)) return finish({ result: answer });
   } catch (error) {
     const { code, message, hint } = toSandboxError(error);
     clearTimeout(silent);
     finish({ error: { code, message, hint } });
-    return;
-  }
-  if (!(answer instanceof Streamed)) {
-    finish({ result: answer });
     return;
   }
   try {

@@ -31,36 +31,45 @@ export function lostChannel(): SandboxError {
   return new SandboxError('CHANNEL_LOST', 'The connection to the sandbox was lost.', 'Run the command again.');
 }
 
-/** Cuts a byte stream into frames, refusing an oversized one before it is buffered. */
+/**
+ * Cuts a byte stream into frames, refusing an oversized one before it is buffered. The parts of a frame are copied
+ * together as they come: a list of them would let a sender of single bytes hold far more memory than it sent.
+ */
 export class FrameParser {
-  #chunks: Buffer[] = [];
+  #buffer: Buffer = Buffer.alloc(0);
   #size = 0;
-  #needed = HEADER_BYTES;
 
   constructor(private readonly maxBytes: number) {}
 
   push(chunk: Buffer): void {
-    this.#chunks.push(chunk);
-    this.#size += chunk.length;
+    const size = this.#size + chunk.length;
+    if (this.#size === 0) this.#buffer = chunk;
+    else {
+      if (size > this.#buffer.length) {
+        const grown = Buffer.allocUnsafe(2 * size);
+        this.rest().copy(grown);
+        this.#buffer = grown;
+      }
+      chunk.copy(this.#buffer, this.#size);
+    }
+    this.#size = size;
   }
 
   next(): Frame | undefined {
-    if (this.#size < this.#needed) return undefined;
-    const bytes = this.rest();
+    if (this.#size < HEADER_BYTES) return undefined;
+    const bytes = this.#buffer;
     const length = bytes.readUInt32BE();
     if (length > this.maxBytes) throw badChannel(`a message of ${length} bytes, over the limit of ${this.maxBytes}`);
     const end = HEADER_BYTES + length;
-    const complete = bytes.length >= end;
-    const kept = complete ? bytes.subarray(end) : bytes;
-    this.#needed = complete ? HEADER_BYTES : end;
-    this.#chunks = kept.length > 0 ? [kept] : [];
-    this.#size = kept.length;
-    return complete ? { type: bytes.readUInt8(4), data: bytes.subarray(HEADER_BYTES, end) } : undefined;
+    if (this.#size < end) return undefined;
+    this.#buffer = bytes.subarray(end);
+    this.#size -= end;
+    return { type: bytes.readUInt8(4), data: bytes.subarray(HEADER_BYTES, end) };
   }
 
   /** The bytes after the last frame. */
   rest(): Buffer {
-    return this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks);
+    return this.#buffer.subarray(0, this.#size);
   }
 }
 

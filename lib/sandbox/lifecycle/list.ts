@@ -3,10 +3,14 @@ import type { LiveStatus } from '../broker/services.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { describe, type SandboxInfo } from './describe.ts';
 
+const PATIENCE = { timeoutMs: 10_000 };
+
 /** The state of each sandbox. The broker knows those that run; only for the others are git and the engine asked. */
 export async function describeAll(records: SandboxRecord[]): Promise<SandboxInfo[]> {
   if (records.length === 0) return [];
-  const live = await callIfRunning<(LiveStatus | null)[]>('status', { names: records.map(({ name }) => name) });
+  const names = records.map(({ name }) => name);
+  // Git and the engine can answer for a broker that does not.
+  const live = await callIfRunning<(LiveStatus | null)[]>('status', { names }, PATIENCE).catch(() => undefined);
   const others = records.filter((_, at) => !live?.[at]);
   const observed = others.length > 0 ? await (await import('./observe.ts')).observe(others) : [];
   return records.map((record, at) =>

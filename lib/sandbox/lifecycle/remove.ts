@@ -7,7 +7,7 @@ import { isRegistered, unregisterWorktree } from '../git/worktree.ts';
 import type { Operation } from '../progress.ts';
 import { branchRef, type SandboxRecord, sandboxFolder, worktreeGit } from '../records/record.ts';
 import { readRecord, saveRecord } from '../records/store.ts';
-import { codeOf } from '../shared/errors.ts';
+import { codeOf, SandboxError } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import { inspect } from './inspect.ts';
@@ -71,9 +71,14 @@ async function removeWhole(found: SandboxRecord, options: RemoveOptions, leave?:
     record = saveRecord({ ...record, state: 'removing', removed: { at: new Date().toISOString(), ...pins } });
   }
   const [, kept] = await allSettled([finishRemoval(record, leave), listKept()]).catch((error) => {
+    if (codeOf(error) !== 'ENGINE_DOWN') throw error;
     // Nothing has gone yet, so the sandbox stays usable for when the engine is back.
-    if (codeOf(error) === 'ENGINE_DOWN') saveRecord(before);
-    throw error;
+    saveRecord(before);
+    throw new SandboxError(
+      error.code,
+      error.message,
+      `${error.hint} Or add --force to leave the container to \`prune\`.`,
+    );
   });
   const tip = record.removed?.tip;
   if (options.deleteBranch && tip) result.branchDeleted = await deleteBranch(record, tip);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
-import { readStored, writeStored } from '../state/store.ts';
+import { readCached, writeStored } from '../state/store.ts';
 
 /** Inside, on loopback. */
 export const PROXY_PORT = 13128;
@@ -26,7 +26,7 @@ export function logPath(record: SandboxRecord): string {
 }
 
 export function readDefaults(record: SandboxRecord): Defaults {
-  return readStored<Defaults>(pathOf(record)) ?? { allow: [], allowPrivate: [], authenticated: [], local: [] };
+  return readCached<Defaults>(pathOf(record)) ?? { allow: [], allowPrivate: [], authenticated: [], local: [] };
 }
 
 export function writeDefaults(record: SandboxRecord, defaults: Defaults): void {

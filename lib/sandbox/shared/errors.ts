@@ -19,13 +19,15 @@ export function codeOf(error: unknown): string | undefined {
 
 /** Gives any thrown value a code and a next step. */
 export function toSandboxError(error: unknown): SandboxError {
-  if (error instanceof SandboxError) return error;
+  // The failure of a program that we ran has only a general hint, and may be a full disk.
+  if (error instanceof SandboxError && error.code !== 'COMMAND_FAILED') return error;
   const message = error instanceof Error ? error.message : String(error);
   const options = { cause: error };
   if (/ENOSPC|EDQUOT|No space left on device|Disk quota exceeded|Out of diskspace/.test(message)) {
     const hint = 'Free some space (`ai sandbox prune` shows what can go), then run the command again.';
     return new SandboxError('DISK_FULL', `The disk is full: ${message}`, hint, options);
   }
+  if (error instanceof SandboxError) return error;
   if (error instanceof Error && error.name === 'AbortError') {
     return new SandboxError('ABORTED', 'Interrupted.', 'Run the command again when you are ready.', options);
   }

@@ -41,6 +41,7 @@ export async function startDocker(): Promise<StartedEngine> {
     await until(async () => daemon.exitCode !== null || (await answers()), { timeoutMs: 120_000, intervalMs: 200 });
     if (daemon.exitCode !== null) throw new Error(`dockerd ended:\n${readFileSync(join(run, 'log'), 'utf8')}`);
   }
-  const pid = Number(readFileSync(join(run, 'pid'), 'utf8'));
-  return { engine, stop: () => removeContainers(engine).finally(() => endProcess(pid, 'SIGTERM')) };
+  // Read at the end, since a test may have killed and restarted the daemon.
+  const pid = (): number => Number(readFileSync(join(run, 'pid'), 'utf8'));
+  return { engine, stop: () => removeContainers(engine).finally(() => endProcess(pid(), 'SIGTERM')) };
 }
