@@ -41,7 +41,7 @@ function sourceOf(kind: CredentialSource['kind'], name: string, keyName?: string
 }
 
 /** The environment over what the agents' own files add to it. */
-export function withConfigs(configs: AgentConfig[], env: Variables): Variables {
+function withConfigs(configs: AgentConfig[], env: Variables): Variables {
   return Object.assign({}, ...configs.map(({ variables }) => tidy(variables)), tidy(env));
 }
 
