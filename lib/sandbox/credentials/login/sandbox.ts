@@ -39,7 +39,9 @@ export function withLoginSandbox<T>(
       const base = await git.text(['commit-tree', '--no-gpg-sign', '-m', 'Nothing', tree], { env: BOOKKEEPER });
       await git.text(['update-ref', 'HEAD', base]);
       const network = { mode: 'allowlist' as const, allow: agent.login?.hosts };
-      const config = { tools: [agent.name], runtimes: [], network, git: { sign: 'off' as const } };
+      // The user's own setup commands are for projects.
+      const workspace = { setup: [], after_setup: [] };
+      const config = { tools: [agent.name], runtimes: [], network, workspace, git: { sign: 'off' as const } };
       return await work((await create({ ...operation, repo, branch: `login-${agent.name}`, config })).record);
     } finally {
       await clear(repo);
