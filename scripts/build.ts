@@ -47,6 +47,7 @@ const [host, worker, launcher] = await Promise.all([
     ...common,
     entryPoints: {
       worker: join(lib, 'sandbox/worker/main.ts'),
+      'workspace-helper': join(lib, 'sandbox/workspace/inside/main.ts'),
       'agent-helper': join(lib, 'sandbox/agents/inside/main.ts'),
     },
     mainFields: ['module', 'main'],

@@ -10,6 +10,7 @@ import type { SandboxRecord } from './records/record.ts';
 import { remotesFeature } from './remotes/feature.ts';
 import { githubFeature } from './remotes/github-feature.ts';
 import { signingFeature } from './signing/feature.ts';
+import { workspaceFeature } from './workspace/feature.ts';
 
 export interface Contribution {
   mounts?: Mount[];
@@ -49,4 +50,5 @@ export const FEATURES: Feature[] = [
   signingFeature,
   remotesFeature,
   githubFeature,
+  workspaceFeature,
 ];

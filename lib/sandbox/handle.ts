@@ -58,6 +58,11 @@ export class Sandbox {
     return (await import('./signing/sign-branch.ts')).signBranch(this.#record, operation);
   }
 
+  /** Runs `workspace.setup` and `workspace.after_setup` again. Throws SETUP_FAILED. */
+  async setup(operation?: Operation): Promise<void> {
+    await (await import('./workspace/setup.ts')).setUpAgain(this.#record, operation);
+  }
+
   async start(operation?: Operation): Promise<void> {
     this.#record = (await startSandbox(this.#record, operation)).record;
   }

@@ -19,8 +19,8 @@ fi
 if $tmux has-session -t "=$name" 2>/dev/null; then exec $tmux attach-session -t "=$name"; fi
 
 # A tmux server gives each session the environment of its first, and calls itself the terminal. It also reads a final
-# semicolon in an argument as its own. So the environment and the command travel in a file.
-start=$(mktemp) || exit
+# semicolon in an argument as its own. So the environment and the command travel in a file, kept in memory.
+start=$(mktemp /dev/shm/session.XXXXXX) || exit
 export AGENT_INFRA_CWD="$PWD"
 {
   echo 'rm -f "$0"; inner_term=$TERM'

@@ -15,6 +15,7 @@ const KINDS: Record<Pruned['kind'], string> = {
   instance: 'sandbox with no record',
   image: 'unused image',
   'agent-install': 'unused agent install',
+  'setup-cache': 'cached setup',
   'worktree-registration': 'worktree registration',
   'git-settings': 'git settings',
   folder: 'unused folder',

@@ -7,6 +7,7 @@ import type { Forward } from '../ports/forwards.ts';
 import { remotesLink } from '../remotes/broker-feature.ts';
 import { githubLink } from '../remotes/github-feature.ts';
 import { signingLink } from '../signing/broker-feature.ts';
+import { workspaceLink } from '../workspace/link.ts';
 import type { Link } from './link.ts';
 
 /** What one feature does in the broker for one running sandbox. */
@@ -22,6 +23,8 @@ export interface FeatureLink {
   insideServices?: Services;
   /** Hears the environment of each client that uses the sandbox, before its command runs. */
   onClient?(env: NodeJS.ProcessEnv): void | Promise<void>;
+  /** Variables for each command, which reach neither the disk nor the engine. */
+  commandEnv?(): Record<string, string>;
   /** Problems to show in `ls`, such as "needs credentials". It must be quick. */
   warnings?(): string[];
   /** The forwarded ports to show in `ls`. */
@@ -39,4 +42,5 @@ export const BROKER_FEATURES: BrokerFeature[] = [
   remotesLink,
   githubLink,
   portsLink,
+  workspaceLink,
 ];

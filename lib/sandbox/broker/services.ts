@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Services, Streamed, serviceNamed, splice } from '../channel/calls.ts';
+import type { ProcessRequest } from '../channel/process-link.ts';
 import type { Counts } from '../git/counts.ts';
 import type { Side } from '../git/sync/direction.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
@@ -29,6 +30,11 @@ async function reach({ name, env }: ForSandbox): Promise<Link> {
   const link = await openLink(name, { running: true });
   await Promise.all([link.meetClient(env), link.reach()]);
   return link;
+}
+
+function withCommandEnv({ features }: Link, { bare, ...request }: ProcessRequest): ProcessRequest {
+  if (bare) return request;
+  return { ...request, env: Object.assign({}, ...features.map((feature) => feature.commandEnv?.()), request.env) };
 }
 
 async function liveStatus(name: string, patience: Promise<undefined>): Promise<LiveStatus | undefined> {
@@ -89,7 +95,8 @@ export const services: Services = {
   async worker({ service, params, ...sandbox }: Routed): Promise<Streamed> {
     const link = await reach(sandbox);
     if (service === 'exec') await link.work?.git.hostChangesSettled();
-    const { result, stream } = await link.channel.open(service, params, { timeoutMs: 60_000 });
+    const request = service === 'exec' ? withCommandEnv(link, params as ProcessRequest) : params;
+    const { result, stream } = await link.channel.open(service, request, { timeoutMs: 60_000 });
     return new Streamed(
       (client) =>
         splice(

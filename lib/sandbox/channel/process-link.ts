@@ -12,6 +12,8 @@ export interface ProcessRequest {
   argv: string[];
   cwd?: string;
   env?: Record<string, string>;
+  /** Leaves out the variables of the settings' `[env]`. */
+  bare?: boolean;
   /** Runs the command on a terminal of this size. */
   terminal?: TerminalSize;
   timeoutMs?: number;

@@ -16,6 +16,7 @@ import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.
 import { readRecord, saveRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { withLock } from '../state/lock.ts';
+import { type Furnished, furnish } from '../workspace/feature.ts';
 import { makeFolders } from './control-files.ts';
 import { allSettled, launch, markRunning } from './launch.ts';
 import { sandboxLock } from './locked.ts';
@@ -73,6 +74,8 @@ async function createNew(
     ...{ submodules: [], copiedUnits: setup.copiedUnits, keptPrefix: `refs/sandbox/${slug(branch, 28)}-${id}/` },
     ...{ engine: setup.engine, image, config, options: settings },
   };
+  let created: Created;
+  let furnished: Furnished;
   try {
     onProgress?.({ type: 'step', message: `Starting ${branch} on ${setup.engine.backend}` });
     saveRecord(record);
@@ -86,7 +89,8 @@ async function createNew(
     linkTasks(record);
     const checks = await allSettled([checkWorkspace(record, context), verify(record, setup.runtimes, context)]);
     signal?.throwIfAborted();
-    return { record: await markRunning(record), checks: checks.flat(), reused: false };
+    furnished = await furnish(record, checks.flat(), context);
+    created = { record: await markRunning(record), checks: [...checks.flat(), ...furnished.checks], reused: false };
   } catch (error) {
     const { rollBack } = await import('./roll-back.ts');
     // What cannot be undone now stays on record, for the next `create`, `rm` or `prune`.
@@ -94,6 +98,8 @@ async function createNew(
     signal?.throwIfAborted();
     throw error;
   }
+  if (furnished.failure) throw furnished.failure;
+  return created;
 }
 
 /** Gives a branch its sandbox, or starts the one that it has. */

@@ -20,6 +20,7 @@ export interface Pruned {
     | 'instance'
     | 'image'
     | 'agent-install'
+    | 'setup-cache'
     | 'worktree-registration'
     | 'git-settings'
     | 'folder'

@@ -3,6 +3,7 @@ import { locate } from '../records/locate.ts';
 import { listRecords, scanRecords } from '../records/store.ts';
 import { statePath } from '../state/home.ts';
 import { makeRoom } from '../state/reserve.ts';
+import { pruneSetupCache } from '../workspace/cache.ts';
 import { pruneEngines } from './engines.ts';
 import { pruneLocks, pruneTemporary } from './leftovers.ts';
 import { Pass, type PruneOptions, type PruneReport } from './pass.ts';
@@ -24,6 +25,7 @@ export async function prune(options: PruneOptions = {}): Promise<PruneReport> {
   await pruneEngines(pass, known);
   for (const repo of new Map(repos).values()) await pass.attempt(() => pruneRepository(pass, repo));
   await pruneRepositoryFolders(pass);
+  await pruneSetupCache(pass);
   await pruneTemporary(pass);
   return pass.report;
 }

@@ -1,0 +1,65 @@
+import { appendFileSync, rmSync } from 'node:fs';
+import { StringDecoder } from 'node:string_decoder';
+import { stripVTControlCharacters } from 'node:util';
+import { execInSandbox } from '../exec/collect.ts';
+import type { Operation } from '../progress.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { printable, records, shellQuote } from '../shared/text.ts';
+import { logFile } from './files.ts';
+import { callHelper, TIME_LIMIT_MS } from './helper.ts';
+
+const MAX_LOG_BYTES = 1024 * 1024;
+const MAX_LINE = 500;
+const SHOWN_LINES = 20;
+
+/** Reports each line of an output. */
+function reporter({ onProgress }: Operation): (chunk: Buffer) => void {
+  const decoder = new StringDecoder();
+  let rest = '';
+  return (chunk) => {
+    const lines = (rest + decoder.write(chunk)).split(/[\r\n]/).map((line) => line.slice(0, MAX_LINE));
+    rest = lines.pop() ?? '';
+    for (const line of lines.filter(Boolean)) onProgress?.({ type: 'log', message: stripVTControlCharacters(line) });
+  };
+}
+
+/** `bare` commands get no variable of `[env]`, and so their output may be kept. */
+async function runCommand(record: SandboxRecord, command: string, bare: boolean, operation: Operation): Promise<void> {
+  const title = `\`${command.split('\n')[0]}\``;
+  operation.onProgress?.({ type: 'step', message: `Running ${title}` });
+  const offline = record.config.network.mode === 'none';
+  const { exitCode, timedOut, stdout } = await execInSandbox(record, {
+    argv: ['sh', '-ec', `exec 2>&1\n${command}`],
+    // Otherwise pnpm and npm try again for minutes.
+    env: offline ? { npm_config_fetch_retries: '0' } : {},
+    bare,
+    timeoutMs: TIME_LIMIT_MS,
+    maxOutputBytes: MAX_LOG_BYTES,
+    signal: operation.signal,
+    onStdout: reporter(operation),
+  });
+  const output = printable(stripVTControlCharacters(stdout).replace(/\r\n?/g, '\n'), { multiline: true });
+  if (bare) appendFileSync(logFile(record), `$ ${command}\n${output}`, { mode: 0o600 });
+  if (exitCode === 0) return;
+  const end = records(output).slice(-SHOWN_LINES);
+  const how = timedOut ? 'was stopped after an hour' : `failed with exit code ${exitCode}`;
+  const network = offline
+    ? 'The sandbox has no network (network.mode is "none").'
+    : `\`ai sandbox net ${shellQuote(record.branch)}\` shows any host that was blocked.`;
+  throw new SandboxError(
+    'SETUP_FAILED',
+    [`${title} ${how}.`, ...end.map((line) => line.slice(0, MAX_LINE))].join('\n  '),
+    `${bare ? `The log is ${logFile(record)}. ` : ''}${network}`,
+  );
+}
+
+export async function runSetup(record: SandboxRecord, commands: string[], operation: Operation): Promise<void> {
+  rmSync(logFile(record), { force: true });
+  if (commands.length > 0) await callHelper(record, 'placePnpmStore', undefined, operation);
+  for (const command of commands) await runCommand(record, command, true, operation);
+}
+
+export async function runAfterSetup(record: SandboxRecord, operation: Operation): Promise<void> {
+  for (const command of record.config.workspace.after_setup) await runCommand(record, command, false, operation);
+}
