@@ -1,10 +1,20 @@
 import { homedir, userInfo } from 'node:os';
-import { expect, test } from 'vitest';
-import { eachEngine, ensureNodeImage, useWorld } from './index.ts';
+import { expect, onTestFinished, test } from 'vitest';
+import { knownAgents } from '../../lib/sandbox/agents/resolve.ts';
+import { loadConfig } from '../../lib/sandbox/config/load.ts';
+import { eachEngine, ensureNodeImage, makeWorld, useWorld } from './index.ts';
 
 test('code under test sees neither the real home nor the real environment', () => {
   expect(homedir()).not.toBe(userInfo().homedir);
   expect(process.env).not.toHaveProperty('PWD');
+});
+
+test("a world allows no agent its vendor's hosts, whatever else a suite sets", async () => {
+  const world = makeWorld(undefined, { agents: { codex: { npm: 'other' } } });
+  onTestFinished(() => world.cleanup());
+  world.enter();
+  const agents = knownAgents(await loadConfig({ commonDir: world.root }));
+  expect(agents.map(({ hosts }) => hosts)).toEqual([[], [], [], []]);
 });
 
 eachEngine('a world', (engine) => {

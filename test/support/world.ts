@@ -13,12 +13,16 @@ import {
 import { delimiter, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { parse, stringify } from 'smol-toml';
+import { BUILTIN_AGENTS } from '../../lib/sandbox/agents/resolve.ts';
 import { isolatedEnvironment, replaceProcessEnvironment } from './environment.ts';
 import { checkout, type EngineName, type Env, engineNamed, machine, type TestEngine } from './machine.ts';
 import { endProcess } from './processes.ts';
 import { openTerminal, type Terminal, type TerminalOptions } from './terminal.ts';
 
 type Table = Record<string, unknown>;
+
+/** With no hosts allowed, whatever a real agent tries to tell its vendor ends at the proxy. */
+const agents = Object.fromEntries(BUILTIN_AGENTS.map(({ name }) => [name, { hosts: [] }]));
 
 export interface RunOptions {
   /** Defaults to the first repository made, or else the world's root. */
@@ -73,7 +77,7 @@ export class World {
       join(this.home, '.gitconfig'),
       '[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n',
     );
-    this.configure({ backend: engine?.backend, tools: [], image: { build_network: 'host' } });
+    this.configure({ backend: engine?.backend, tools: [], agents, image: { build_network: 'host' } });
   }
 
   private own(path: string): void {

@@ -49,9 +49,7 @@ const AGENTS = [
 eachEngine(
   'the real agents',
   (engine) => {
-    const tools = AGENTS.map(({ tool }) => tool);
-    // With no hosts allowed, whatever an agent tries to tell its vendor ends at the proxy.
-    const world = useWorld(engine, { tools, agents: Object.fromEntries(tools.map((tool) => [tool, { hosts: [] }])) });
+    const world = useWorld(engine, { tools: AGENTS.map(({ tool }) => tool) });
     let server: Awaited<ReturnType<typeof startModelServer>>;
     let repo: string;
 

@@ -63,11 +63,13 @@ oneEngine(
       await world.repo();
       // This installs the CLIs, which cannot be done through the vendors' proxy.
       await world.ok('ai', ['sandbox', 'create', 'work']);
+      // The gateway and a login's own hosts follow the last command's proxy, so no later command may go without it.
+      Object.assign(world.env, vendors.env);
     });
 
     async function begin(tool) {
       world.write(page, '');
-      const login = world.spawnAi(['sandbox', 'login', tool], { env: { ...vendors.env, BROWSER }, cwd: world.root });
+      const login = world.spawnAi(['sandbox', 'login', tool], { env: { BROWSER }, cwd: world.root });
       let output = '';
       for (const stream of [login.stdout, login.stderr]) stream.on('data', (chunk) => (output += chunk));
       const ended = new Promise((resolve) => login.once('close', (exitCode) => resolve({ exitCode, output })));
@@ -108,7 +110,7 @@ oneEngine(
 
         vendors.seen = [];
         const task = ['sandbox', 'agent', 'work', '--tool', tool, '-p', taskPrompt(`touch by-${tool}`)];
-        expect(await world.ok('ai', task, { env: vendors.env })).toContain(FINAL_ANSWER);
+        expect(await world.ok('ai', task)).toContain(FINAL_ANSWER);
         await world.ok('ai', ['sandbox', 'exec', 'work', 'test', '-e', `by-${tool}`]);
         const calls = vendors.seen.filter(({ body }) => body.includes('scripted-task'));
         expect([...new Set(calls.map(({ headers }) => headers.authorization))]).toEqual([`Bearer ${JWT}`]);
