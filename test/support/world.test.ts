@@ -13,7 +13,7 @@ test("a world allows no agent its vendor's hosts, whatever else a suite sets", a
   const world = makeWorld(undefined, { agents: { codex: { npm: 'other' } } });
   onTestFinished(() => world.cleanup());
   world.enter();
-  const agents = knownAgents(await loadConfig({ commonDir: world.root }));
+  const agents = knownAgents(await loadConfig({ repoRoot: undefined, commonDir: world.root }));
   expect(agents.map(({ hosts }) => hosts)).toEqual([[], [], [], []]);
 });
 
