@@ -1,5 +1,6 @@
 import { installedBuild } from '../sandbox/package-files.ts';
 import { toSandboxError } from '../sandbox/shared/errors.ts';
+import { withSafePath } from '../sandbox/shared/host-paths.ts';
 import { printable } from '../sandbox/shared/text.ts';
 import { onTrace } from '../sandbox/shared/trace.ts';
 import { usageError } from './command.ts';
@@ -54,6 +55,8 @@ async function report(thrown: unknown): Promise<number> {
   return code === 'USAGE' ? 2 : failure.exitCode;
 }
 
+// For the editor, the browser and whatever else a command starts by name.
+if (process.env.PATH) process.env.PATH = withSafePath(process.env).PATH;
 // A reader such as `head` may leave early.
 process.stdout.on('error', () => {});
 process.stderr.on('error', () => {});

@@ -1,8 +1,8 @@
 import { execa } from 'execa';
 import type { EngineSettings } from '../sandbox/backends/choose.ts';
-import { pathFolders } from '../sandbox/backends/programs.ts';
 import { type Fix, findFixes, fixLine } from '../sandbox/doctor/fixes.ts';
 import { SandboxError } from '../sandbox/shared/errors.ts';
+import { pathFolders } from '../sandbox/shared/host-paths.ts';
 import { printable, shellLine } from '../sandbox/shared/text.ts';
 import { canPrompt, errorColors, printNotice } from './output.ts';
 

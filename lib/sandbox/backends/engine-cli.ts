@@ -1,4 +1,5 @@
 import { codeOf, SandboxError } from '../shared/errors.ts';
+import { withSafePath } from '../shared/host-paths.ts';
 import { type RunOptions, type RunResult, run } from '../shared/run.ts';
 import { printable } from '../shared/text.ts';
 import { colimaCommand, colimaProfile } from './colima.ts';
@@ -38,7 +39,7 @@ const UNREACHABLE =
 
 /** The environment for the engine's client: the caller's, with the endpoint that the engine was found at. */
 export function engineEnv(engine: EngineClient, base: NodeJS.ProcessEnv = process.env): NodeJS.ProcessEnv {
-  const env = { ...base };
+  const env = { ...withSafePath(base) };
   for (const name of ENDPOINT_VARIABLES[engine.backend]) delete env[name];
   return { ...env, ...engine.env };
 }

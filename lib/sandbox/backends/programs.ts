@@ -1,17 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
-import { delimiter, isAbsolute, join, resolve } from 'node:path';
-import { statePath } from '../state/home.ts';
-
-export function isWithin(path: string, folder: string): boolean {
-  return `${path}/`.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
-}
-
-/** The folders on PATH, without those that may hold what a sandbox wrote: relative ones, and any in a worktree. */
-export function pathFolders(): string[] {
-  return (process.env.PATH ?? '')
-    .split(delimiter)
-    .filter((folder) => isAbsolute(folder) && !isWithin(folder, statePath()));
-}
+import { join, resolve } from 'node:path';
+import { pathFolders } from '../shared/host-paths.ts';
 
 function isProgram(path: string): boolean {
   try {

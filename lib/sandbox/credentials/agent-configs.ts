@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
+import { homeOf } from '../shared/host-paths.ts';
 import type { Variables } from './apis/api.ts';
 
 /** What an agent's own files on the host say about keys. Its subscription's tokens are never taken. */
@@ -34,10 +34,6 @@ function at(value: unknown, ...keys: string[]): unknown {
 function textAt(value: unknown, ...keys: string[]): string | undefined {
   const found = at(value, ...keys);
   return typeof found === 'string' && found ? found : undefined;
-}
-
-export function homeOf(env: Variables): string {
-  return env.HOME || homedir();
 }
 
 export function claudeConfig(env: Variables): AgentConfig {

@@ -1,6 +1,6 @@
 import { codeOf, SandboxError } from '../shared/errors.ts';
+import { homeOf } from '../shared/host-paths.ts';
 import { run } from '../shared/run.ts';
-import { homeOf } from './agent-configs.ts';
 import type { Variables } from './apis/api.ts';
 
 /** Clouds' CLIs may hand out a token from their own cache with only a few minutes left. */

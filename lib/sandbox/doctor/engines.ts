@@ -3,10 +3,10 @@ import { candidates, type EngineSettings, tryEngine } from '../backends/choose.t
 import { colimaProfile } from '../backends/colima.ts';
 import { gibibytes, howToEnforce, resolveLimits } from '../backends/limits.ts';
 import { forgetProbes } from '../backends/probe-cache.ts';
-import { isWithin } from '../backends/programs.ts';
 import type { Engine, Limits } from '../backends/types.ts';
 import type { Operation } from '../progress.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { isWithin } from '../shared/host-paths.ts';
 import { plural } from '../shared/text.ts';
 import { type Check, type Finding, ok, warning } from './check.ts';
 import { type Failures, type Fix, fixesFor } from './fixes.ts';

@@ -1,13 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { SandboxError, unlessMissing } from '../shared/errors.ts';
 
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
-
-/** Expands the `~/` of a path in git's config. */
-export function expandHome(path: string, env: NodeJS.ProcessEnv): string {
-  return path.replace(/^~(?=\/|$)/, () => env.HOME || homedir());
-}
 
 /** The text of the file that a git setting names, or `undefined` where there is none (as with /dev/null). */
 export function readSettingFile(key: string, path: string): string | undefined {

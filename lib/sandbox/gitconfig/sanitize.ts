@@ -1,8 +1,9 @@
 import { isAbsolute } from 'node:path';
+import { expandHome } from '../shared/host-paths.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { isAllowed, isInCheckout } from './allowlist.ts';
 import { type GitConfigEntry, lastValue } from './host-config.ts';
-import { expandHome, readSettingFile } from './host-files.ts';
+import { readSettingFile } from './host-files.ts';
 import { identityFromEnv } from './identity.ts';
 
 export interface SandboxGitFiles {

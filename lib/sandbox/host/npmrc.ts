@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { parse } from 'ini';
 import { unlessMissing } from '../shared/errors.ts';
+import { expandHome } from '../shared/host-paths.ts';
 
 export type Npmrc = Record<string, string>;
 
@@ -38,11 +38,10 @@ function fromVariables(env: NodeJS.ProcessEnv): Npmrc {
  * A project's file is left out, since a repository is not trusted to say where the user's tokens go.
  */
 export function readNpmrc(env: NodeJS.ProcessEnv = process.env): Npmrc {
-  const home = env.HOME || homedir();
   const read = (path: string): Npmrc =>
-    parseNpmrc(unlessMissing(() => readFileSync(path.replace(/^~(?=\/)/, home), 'utf8')) ?? '', env);
+    parseNpmrc(unlessMissing(() => readFileSync(expandHome(path, env), 'utf8')) ?? '', env);
   const variables = fromVariables(env);
-  const own = { ...read(variables.userconfig ?? join(home, '.npmrc')), ...variables };
+  const own = { ...read(variables.userconfig ?? '~/.npmrc'), ...variables };
   const prefix = own.prefix ?? env.PREFIX ?? dirname(dirname(process.execPath));
   return { ...read(own.globalconfig ?? join(prefix, 'etc/npmrc')), ...own };
 }

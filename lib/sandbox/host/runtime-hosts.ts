@@ -1,11 +1,11 @@
-import { homedir } from 'node:os';
 import { readerOf } from '../../runtimes/files.ts';
 import type { Access, HostRegistries, Runtime } from '../../runtimes/types.ts';
+import { homeOf } from '../shared/host-paths.ts';
 import { npmRegistries } from './npm.ts';
 
 async function hostRegistries(env: NodeJS.ProcessEnv): Promise<HostRegistries> {
   const npm = (await npmRegistries(env)).map(({ url }) => url);
-  return { npm, env, read: readerOf(env.HOME || homedir()) };
+  return { npm, env, read: readerOf(homeOf(env)) };
 }
 
 /** The package registries of some runtimes, as the user's own settings name them, each as `host` or `host:port`. */

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import { type RunOptions, type RunResult, run } from './run.ts';
 import { records } from './text.ts';
 
@@ -22,8 +22,6 @@ export const LOCATORS =
 export function gitEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATORS.test(name))),
-    // A relative entry would find programs in the worktree.
-    PATH: process.env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter),
     LC_ALL: 'C',
     GIT_OPTIONAL_LOCKS: '0',
     GIT_TERMINAL_PROMPT: '0',

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { codeOf, SandboxError } from './errors.ts';
+import { withSafePath } from './host-paths.ts';
 import { shellLine } from './text.ts';
 import { trace } from './trace.ts';
 
@@ -43,14 +44,14 @@ function endGroup(leader: number): void {
  * command does. It settles only once the process has ended, so that a rollback never races with it.
  */
 export function run(file: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
-  const { cwd, env, input, output, timeoutMs, signal } = options;
+  const { cwd, env = process.env, input, output, timeoutMs, signal } = options;
   const line = shellLine([file, ...args]);
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const started = Date.now();
     const child = spawn(file, args, {
       cwd,
-      env,
+      env: withSafePath(env),
       detached: options.group,
       stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
     });

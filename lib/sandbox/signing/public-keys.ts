@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { type GitConfigEntry, lastValue } from '../gitconfig/host-config.ts';
-import { expandHome, readSettingFile } from '../gitconfig/host-files.ts';
+import { readSettingFile } from '../gitconfig/host-files.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { expandHome } from '../shared/host-paths.ts';
 import { run } from '../shared/run.ts';
 import type { Signer } from './signer.ts';
 import { findSshKey } from './ssh-key.ts';

@@ -1,7 +1,7 @@
 import { type GitConfigEntry, isOn, lastValue } from '../gitconfig/host-config.ts';
-import { expandHome } from '../gitconfig/host-files.ts';
 import type { Repository } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { expandHome } from '../shared/host-paths.ts';
 import { run } from '../shared/run.ts';
 
 /** How host git signs in one repository. */

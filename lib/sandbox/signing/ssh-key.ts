@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { expandHome } from '../gitconfig/host-files.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { expandHome } from '../shared/host-paths.ts';
 import { run } from '../shared/run.ts';
 import type { Signer } from './signer.ts';
 

@@ -1,9 +1,7 @@
 import { mkdirSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { SandboxError } from '../shared/errors.ts';
-
-const stateFolder = (): string => process.env.AGENT_INFRA_HOME || join(homedir(), '.agent-infra');
+import { stateFolder } from '../shared/host-paths.ts';
 
 /** False where `statePath` would throw. */
 export function hasStateFolder(): boolean {

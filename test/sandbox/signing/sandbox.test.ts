@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { eachEngine, oneEngine, until, useWorld, type World } from '../../support/index.ts';
@@ -50,6 +50,20 @@ oneEngine('SSH signing', (engine) => {
     expect(other).toMatchObject({ exitCode: 128, stderr: expect.stringContaining('signs only as Test <test@') });
     const text = await inside('echo release > /tmp/t; "$(git config gpg.ssh.program)" -Y sign /tmp/t');
     expect(text).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('only well-formed') });
+  });
+
+  test('the host runs no program that the sandbox put in a folder on its PATH', async () => {
+    const ran = join(world.root, 'ran');
+    const planted = `#!/bin/sh\ntouch ${ran}\n`;
+    await inside(`mkdir -p env/bin; cd env/bin; printf '${planted}' | tee git > ssh-keygen; chmod +x *`);
+    const worktree = await world.ok('ai', ['sandbox', 'path', 'work']);
+    // As after activating a Python environment there. The broker and its keeper start from this shell too.
+    const env = { PATH: `${worktree}/env/bin:env/bin:${world.env.PATH}` };
+    await world.endBroker();
+    const result = await world.ai(['sandbox', 'exec', 'work', '--', ...COMMIT.split(' ')], { env, cwd: worktree });
+    expect(existsSync(ran)).toBe(false);
+    expect(result).toMatchObject(succeeded);
+    await inside('rm -r env');
   });
 
   test("a project's tests can commit in repositories of their own", async () => {

@@ -1,9 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { readdirSync, readFileSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { isWithin } from '../../backends/programs.ts';
 import { unlessMissing } from '../../shared/errors.ts';
+import { homeOf, isWithin } from '../../shared/host-paths.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import { digest } from '../../state/hash.ts';
 import { statePath } from '../../state/home.ts';
@@ -43,7 +42,7 @@ class Gathering {
   private readonly writable: string[];
 
   constructor({ env, repoRoot, writable }: SeedSource, moves: [string, string][] = []) {
-    this.home = resolve(env.HOME || homedir());
+    this.home = resolve(homeOf(env));
     const repo: [string, string][] = repoRoot ? [[repoRoot, INSIDE.workspace]] : [];
     this.sanitizer = new Sanitizer(env, new Map([...repo, [this.home, INSIDE.home], ...moves]));
     this.writable = writable.map(real);
@@ -107,7 +106,7 @@ export async function agentSeed(
   briefing: string,
 ): Promise<PendingSeed> {
   const { env } = source;
-  const folder = resolve(agent.movedTo?.(env) || join(env.HOME || homedir(), agent.configFolder));
+  const folder = resolve(agent.movedTo?.(env) || join(homeOf(env), agent.configFolder));
   const gathering = new Gathering(source, [[folder, `${INSIDE.home}/${agent.configFolder}`]]);
   const notes = (): string[] => (unlessMissing(() => readdirSync(folder)) ?? []).filter((name) => /\.md$/i.test(name));
   for (const name of agent.copy.flatMap((entry) => (entry === '*.md' ? notes() : [entry]))) {

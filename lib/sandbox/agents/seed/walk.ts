@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { basename, isAbsolute, join, sep } from 'node:path';
-import { isWithin } from '../../backends/programs.ts';
 import { codeOf } from '../../shared/errors.ts';
+import { isWithin } from '../../shared/host-paths.ts';
 import { isSecretFile, isSecretPlace } from './secrets.ts';
 
 const MAX_FILES = 20_000;

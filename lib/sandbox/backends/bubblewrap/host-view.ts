@@ -1,9 +1,9 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { isWithin, pathFolders } from '../../shared/host-paths.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import { statePath } from '../../state/home.ts';
-import { isWithin, pathFolders } from '../programs.ts';
 import type { Plan } from '../types.ts';
 import { credentialFiles, hostToolchains, realPath } from './toolchains.ts';
 

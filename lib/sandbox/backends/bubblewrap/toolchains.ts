@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { findProgram, isWithin, pathFolders } from '../programs.ts';
+import { isWithin, pathFolders } from '../../shared/host-paths.ts';
+import { findProgram } from '../programs.ts';
 
 /** An installation on the host. Only its listed parts are shown, so settings kept beside them are not. */
 export interface Toolchain {
