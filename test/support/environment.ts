@@ -38,6 +38,8 @@ export function isolatedEnvironment(machine: Machine, home: string, engine?: Tes
     HOME: home,
     AGENT_INFRA_HOME: join(home, '.agent-infra'),
     GIT_CONFIG_NOSYSTEM: '1',
+    // The machine's own file may hold credentials, and a `cafile` that overrules a test's authority.
+    npm_config_globalconfig: join(home, 'no-global-npmrc'),
     DOCKER_HOST: nowhere,
     ...(engine?.backend !== 'podman' && { CONTAINER_HOST: nowhere }),
     ...engine?.env,
