@@ -4,7 +4,7 @@ import type { Refusal } from './policy.ts';
 import { type Destination, entryFor } from './rules.ts';
 
 /** The command that lifts a refusal. */
-export function allowCommand(branch: string, destination: Destination, refusal: Refusal): string {
+function allowCommand(branch: string, destination: Destination, refusal: Refusal): string {
   const flags = refusal === 'private' ? ['--private'] : [];
   // A name that starts with a dash would be read as a flag.
   const entry = entryFor(destination).replace(/^-/, 'http://-');

@@ -160,7 +160,13 @@ describe('addresses', () => {
 
 describe('admit', () => {
   beforeEach(() => void lookup.mockReset());
-  const ask = (host, hostEnv = {}) => admit(policy({ allow: ['a.test'] }), hostEnv, { host, port: 443 }, 'https:');
+  const ask = (host, hostEnv = {}) =>
+    admit(
+      policy({ allow: ['a.test'] }),
+      { HOME: '/nonexistent', PREFIX: '/nonexistent', ...hostEnv },
+      { host, port: 443 },
+      'https:',
+    );
   const answer = (...addresses) => lookup.mockResolvedValueOnce(addresses.map((address) => ({ address })));
 
   test('does not look up a refused name', async () => {

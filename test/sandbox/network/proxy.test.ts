@@ -18,7 +18,13 @@ const echo = (req, res) =>
   res.setHeader('set-cookie', 'session').end(`${req.url} ${req.headers.host} ${req.headers.authorization}`);
 const [company, plain, secure] = await Promise.all([companyProxy(), serve(echo), serve(echo, corp)]);
 // Every name goes to the mock company proxy, so nothing is looked up or leaves this machine.
-const hostEnv = { HOME: folder, HTTP_PROXY: company.url, HTTPS_PROXY: company.url, NODE_EXTRA_CA_CERTS: corp.file };
+const hostEnv = {
+  HOME: folder,
+  PREFIX: folder,
+  HTTP_PROXY: company.url,
+  HTTPS_PROXY: company.url,
+  NODE_EXTRA_CA_CERTS: corp.file,
+};
 
 let terms: object;
 const log = new NetworkLog(join(folder, 'log.json'));

@@ -31,7 +31,7 @@ function office(engine, settings = {}) {
     // The image is built, with this machine's own network settings, before they are replaced.
     await world.ok('ai', ['sandbox', 'create', 'box']);
     await world.ok('ai', ['sandbox', 'stop', 'box']);
-    for (const name of Object.keys(world.env).filter((name) => /_proxy$|^npm_config/i.test(name)))
+    for (const name of Object.keys(world.env).filter((name) => /_proxy$|^npm_config_registry$/i.test(name)))
       delete world.env[name];
     const NODE_EXTRA_CA_CERTS = world.write(join(world.home, 'corp.pem'), corp.cert);
     Object.assign(world.env, {
@@ -151,11 +151,19 @@ oneEngine(
       expect((await report()).blocked.map(({ entry }) => entry)).toContain('one.test');
     });
 
-    test('past its limit of connections the proxy says so, and recovers', async () => {
+    test('every way of ending a connection frees its place, and past the limit the proxy says so', async () => {
+      await sandbox('net', 'box', 'allow', '*.corp.test:*');
+      const urls = [`https://${docs}`, `http://a.corp.test:${service.port}`, 'https://no.test', ...REGISTRIES].join(
+        ' ',
+      );
+      // Kept alive, closed by the server, and with a handshake that the client gives up.
+      await inside(`for flag in -s -HConnection:close --pinnedpubkey\\ sha256//AAAA; do curl -s $flag ${urls}; done`);
       const script = `
-      const open = () => net.connect(new URL(process.env.HTTP_PROXY).port, '127.0.0.1').on('error', () => {});
-      for (let n = 0; n < 513; n++) open().on('data', (data) => (console.log(String(data)), process.exit()));`;
-      expect((await sandbox('exec', 'box', '--', 'node', '-e', script)).stdout).toContain('503 A sandbox can hold 512');
+        const ask = () => new Promise((done) => net.connect(new URL(process.env.HTTP_PROXY).port, '127.0.0.1')
+          .on('data', (data) => done(String(data))).write('GET / HTTP/1.1\\r\\nHost: a\\r\\n\\r\\n'));
+        Promise.all(Array.from({ length: 513 }, ask)).then((replies) => (console.log(replies.filter((reply) => reply.includes(' 503 ')).join()), process.exit()));`;
+      const { stdout } = await sandbox('exec', 'box', '--', 'node', '-e', script);
+      expect(stdout.match(/503 A sandbox can hold 512/g)).toHaveLength(1);
       await until(async () => (await inside('curl -s http://five.test')).stdout.includes('Blocked'));
     });
 

@@ -4,13 +4,15 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { companyProxyFor } from '../../../lib/sandbox/network/company-proxy.ts';
 import { forward, requestUpstream } from '../../../lib/sandbox/network/upstream.ts';
-import { companyProxy, privateCertificate, serve } from './mocks.ts';
+import { companyProxy, privateCertificate, scratch, serve } from './mocks.ts';
 
 const authority = privateCertificate();
+/** Keeps this machine's own npm settings out. */
+const bare = { HOME: scratch(), PREFIX: scratch() };
 const trusting = { NODE_EXTRA_CA_CERTS: authority.file };
 const echo = async (req, res) => res.end(JSON.stringify({ url: req.url, headers: req.headers, body: await text(req) }));
 const get = async (hostEnv, url, more = {}) =>
-  JSON.parse(await text(await requestUpstream({ hostEnv, url: new URL(url), ...more })));
+  JSON.parse(await text(await requestUpstream({ hostEnv: { ...bare, ...hostEnv }, url: new URL(url), ...more })));
 
 describe('requestUpstream', () => {
   test('trusts a private authority only for the environment that names it, and reuses the connection', async () => {
@@ -61,12 +63,12 @@ test.each([
   ['*', 'https://corp.test', false],
   ['', 'https://localhost:8443', false],
 ])('with NO_PROXY=%s, %s is proxied: %s', (NO_PROXY, url, proxied) => {
-  expect(Boolean(companyProxyFor({ HTTPS_PROXY: 'proxy.test:3128', NO_PROXY }, new URL(url)))).toBe(proxied);
+  expect(Boolean(companyProxyFor({ ...bare, HTTPS_PROXY: 'proxy.test:3128', NO_PROXY }, new URL(url)))).toBe(proxied);
 });
 
 describe('forward', () => {
   const front = (port, headers = {}) =>
-    serve((req, res) => forward(req, res, { hostEnv: {}, url: new URL(`http://127.0.0.1:${port}/to`), headers }));
+    serve((req, res) => forward(req, res, { hostEnv: bare, url: new URL(`http://127.0.0.1:${port}/to`), headers }));
 
   test.each(['POST', 'GET'])('changes headers, and frames the chunked body of a %s', async (method) => {
     const { port } = await front((await serve(echo)).port, { authorization: 'real', cookie: undefined });
