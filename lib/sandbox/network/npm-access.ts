@@ -51,6 +51,8 @@ const READS = new RegExp(
     '-/(?:ping|whoami|v1/search|npm/v1/keys)',
   ].join('|')})$`,
 );
+/** GitLab keeps whole repositories below `/-/` too, as in `/-/archive/main/app.tgz`, and the same token opens them. */
+const TARBALL = new RegExp(String.raw`^(?:(?!/-/).)*/-/(?:(?:@${PART}|${VERSION})/)?[^/]+\.tgz$`);
 const AUDITS = /^-\/npm\/v1\/security\/(?:advisories\/bulk|audits(?:\/quick)?)$/;
 /** Artifactory answers this with the caller's own password. */
 const CREDENTIAL_ECHO = /\/api\/npm\/(?:[^/]+\/)?auth(?:\/|$)/i;
@@ -71,7 +73,7 @@ export function npmAccess(registries: Registry[], method: string, url: URL): Npm
   const pattern = reading ? READS : method === 'POST' ? AUDITS : undefined;
   // Like npm, this follows a tarball to another path of the same server.
   const registry =
-    reading && /\/-\/.+\.tgz$/.test(path)
+    reading && TARBALL.test(path)
       ? (above[0] ?? here[0])
       : above.find((candidate) => pattern?.test(path.slice(baseOf(candidate).length)));
   if (registry?.authorization && !AMBIGUOUS.test(path) && !CREDENTIAL_ECHO.test(path)) {

@@ -95,9 +95,10 @@ function send(options: UpstreamRequest): Promise<IncomingMessage> {
     let answered = false;
     const outgoing = request(pooled, (response) => {
       answered = true;
-      if (!relay || response.statusCode !== 407) return resolve(response);
+      // Squid's own error pages quote the request, with the proxy's login in it.
+      if (!relay || (response.statusCode !== 407 && !response.headers['x-squid-error'])) return resolve(response);
       response.resume();
-      reject(proxyRefusal(relay, url.host, 407));
+      reject(proxyRefusal(relay, url.host, response.statusCode));
     });
     outgoing.on('error', (error) => {
       // The server may have closed an idle connection just as it was taken.
@@ -141,6 +142,8 @@ export function replyText(res: ServerResponse, status: number, text: string): vo
 
 /** Passes a request on and streams its response back, each chunk as it comes. It never rejects. */
 export async function forward(req: IncomingMessage, res: ServerResponse, options: Forwarding): Promise<void> {
+  // Its answer is the request itself, with whatever the host added to it.
+  if (req.method === 'TRACE') return replyText(res, 405, 'TRACE is not passed on.');
   const gone = new AbortController();
   res.once('close', () => res.writableFinished || gone.abort());
   try {

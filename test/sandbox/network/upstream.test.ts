@@ -79,6 +79,18 @@ describe('forward', () => {
     expect(seen.headers).not.toHaveProperty('cookie');
   });
 
+  test.each([
+    ['TRACE', 200, {}, 405],
+    ['GET', 503, { 'x-squid-error': 'ERR_DNS_FAIL 0' }, 502],
+  ])("keeps back a proxy's echo of its login to a %s", async (method, status, headers, expected) => {
+    const proxy = await serve((req, res) => res.writeHead(status, headers).end(JSON.stringify(req.headers)));
+    const hostEnv = { http_proxy: `http://ann:made-up@127.0.0.1:${proxy.port}` };
+    const { port } = await serve((req, res) => forward(req, res, { hostEnv, url: new URL('http://a.corp.test/') }));
+    const [response] = await once(request({ host: '127.0.0.1', port, method }).end(), 'response');
+    expect(await text(response)).not.toContain(btoa('ann:made-up'));
+    expect(response.statusCode).toBe(expected);
+  });
+
   test('streams, and hangs up when the client does', async () => {
     let closed: Promise<unknown> | undefined;
     const endless = await serve((_req, res) => {
