@@ -28,8 +28,9 @@ export interface PendingSeed {
   read(): Promise<{ seed: Seed; leftOut: string[] }>;
 }
 
-/** The files of plugins and skills that define MCP servers or name a source. */
-const MANIFEST = /(?:^|\/)(?:\.?mcp|plugin|known_marketplaces|\.?gemini-extension(?:-install)?)\.json$/;
+/** The files of plugins, skills and Codex's subagents that define MCP servers or name a source. */
+const MANIFEST =
+  /^agents\/.*\.toml$|(?:^|\/)(?:\.?mcp|plugin|known_marketplaces|\.?gemini-extension(?:-install)?)\.json$/;
 /** Trees that others wrote, whose links may lead only to the same tree. */
 const THIRD_PARTY = /^(?:plugins\/|extensions$)/;
 

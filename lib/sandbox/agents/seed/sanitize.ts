@@ -63,6 +63,7 @@ export class Sanitizer {
       return mayHoldSecret(launch) || launch.some((part) => this.redact(part) !== part);
     }
     if (VARIABLES.test(parent) || VARIABLES.test(key)) return true;
+    if (Array.isArray(value)) return isSecretName(key);
     return typeof value === 'string' && (isSecretName(key) || hasUrlSecret(value) || this.redact(value) !== value);
   }
 }

@@ -139,3 +139,11 @@ test('dotfiles and shared skills go to the home folder', async () => {
   expect([Object.keys(seed.files), leftOut]).toEqual([['.agents/skills/a/SKILL.md', '.vimrc'], ['.npmrc']]);
   expect(read('in/.vimrc')).toBe('set nu');
 });
+
+test("a Codex subagent's own MCP servers lose their secrets too", async () => {
+  const { seed, read } = user({
+    '.codex/agents/db.toml': 'model = "own"\n[mcp_servers.db]\ncommand = "db"\nenv.URL = "SECRET"\n',
+  });
+  await seed('codex');
+  expect(parse(read('in/agents/db.toml'))).toEqual({ model: 'own', mcp_servers: { db: { command: 'db', env: {} } } });
+});

@@ -16,6 +16,7 @@ const hidingPlaces = [
   (secret) => ({ url: 'https://mcp.example.com', bearer_token: secret }),
   (secret) => ({ url: 'https://mcp.example.com', oauth: { clientSecret: secret } }),
   (secret) => ({ options: { apiKey: secret } }),
+  (secret) => ({ options: { apiKeys: ['first', secret] } }),
   (secret) => ({ httpUrl: `https://mcp.example.com/?k=${secret}` }),
   (secret) => ({ url: `https://mcp.example.com/s/${secret}0123456789abcdef/mcp` }),
   (secret) => ({ command: 'pg', args: [`postgres://me:${secret}@db/app`] }),
