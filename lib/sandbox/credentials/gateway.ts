@@ -9,6 +9,8 @@ import { parseRequest, requireModelCall } from './request.ts';
 
 /** For all of a sandbox's calls at one time. Bodies are held, to sign them and to send them again with a new key. */
 const MAX_BODY_BYTES = 256 * 1024 * 1024;
+/** What holding a chunk costs however short it is, so that a body sent byte by byte meets the limit too. */
+const CHUNK_OVERHEAD_BYTES = 256;
 /** Local servers take words such as "ollama" for a key, and a model's answer may well use the word. */
 const MIN_SECRET_LENGTH = { answer: 16, error: 6 };
 
@@ -64,7 +66,7 @@ export function createGateway(holder: Holder): Server {
   async function readBody(req: IncomingMessage, hold: (bytes: number) => void): Promise<Buffer> {
     const chunks: Buffer[] = [];
     for await (const chunk of req.iterator({ destroyOnReturn: false })) {
-      hold(chunk.length);
+      hold(Math.max(chunk.length, CHUNK_OVERHEAD_BYTES));
       if (heldBytes > MAX_BODY_BYTES) {
         const message = `This sandbox's requests in progress are over ${MAX_BODY_BYTES / 2 ** 20} MiB.`;
         throw new SandboxError('REQUEST_TOO_LARGE', message, 'Send less at a time.');
