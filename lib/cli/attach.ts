@@ -10,6 +10,8 @@ import { withProgress } from './progress.ts';
 
 const FORWARDED = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
 const TIMED_OUT = 124;
+/** How long after a signal output may still wait for its reader. The command itself is killed sooner. */
+const UNREAD_MS = 4000;
 
 /** A terminal merges stdout and stderr and rewrites bytes, so there is one only if nothing is redirected. */
 export function onTerminal(): boolean {
@@ -29,9 +31,15 @@ export async function attach(record: SandboxRecord, request: ProcessRequest): Pr
   const command = await withProgress((operation) => whenRunning(record, spawn, operation), { undoes: false });
 
   let ended = false;
-  for (const signal of FORWARDED)
-    process.on(signal, () => (ended ? process.exit(128 + constants.signals[signal]) : command.kill(signal)));
-  stdout.once('error', () => command.kill('SIGPIPE'));
+  for (const signal of FORWARDED) {
+    const exit = (): never => process.exit(128 + constants.signals[signal]);
+    process.on(signal, () => {
+      if (ended) exit();
+      command.kill(signal);
+      setInterval(() => stdout.writableLength + stderr.writableLength > 0 && exit(), UNREAD_MS).unref();
+    });
+  }
+  for (const output of [stdout, stderr]) output.once('error', () => command.kill('SIGPIPE'));
   if (terminal) {
     stdin.on('error', () => {}).setRawMode(true);
     // Node's raw mode still turns each line feed into two bytes, which misplaces a full-screen program's cursor.

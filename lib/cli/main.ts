@@ -1,5 +1,5 @@
 import { installedBuild } from '../sandbox/package-files.ts';
-import { toSandboxError } from '../sandbox/shared/errors.ts';
+import { codeOf, toSandboxError } from '../sandbox/shared/errors.ts';
 import { withSafePath } from '../sandbox/shared/host-paths.ts';
 import { printable } from '../sandbox/shared/text.ts';
 import { onTrace } from '../sandbox/shared/trace.ts';
@@ -26,6 +26,9 @@ async function unknown(typed: string): Promise<never> {
 
 async function dispatch([group, typed, ...words]: string[]): Promise<unknown> {
   if (group === '--version' || group === '-V') return show(installedBuild().version);
+  const [topic = ''] = words;
+  if (group === 'sandbox' && typed === 'help' && Object.hasOwn(COMMANDS, topic))
+    return dispatch([group, topic, '--help']);
   if (!group || HELP.includes(group) || (group === 'sandbox' && (!typed || HELP.includes(typed)))) {
     return show((await import('./help.ts')).overview());
   }
@@ -57,8 +60,14 @@ async function report(thrown: unknown): Promise<number> {
 
 // For the editor, the browser and whatever else a command starts by name.
 if (process.env.PATH) process.env.PATH = withSafePath(process.env).PATH;
-// A reader such as `head` may leave early.
-process.stdout.on('error', () => {});
+let lostOutput: unknown;
+// A reader such as `head` may leave early, and a terminal may close. Output that a full disk lost is a failure.
+process.stdout.on('error', (error) => {
+  if (!['EPIPE', 'ECONNRESET', 'EIO'].includes(codeOf(error) ?? '')) lostOutput ??= error;
+});
+process.once('beforeExit', async () => {
+  if (lostOutput) process.exitCode = await report(lostOutput);
+});
 process.stderr.on('error', () => {});
 void dispatch(process.argv.slice(2))
   .catch(report)

@@ -39,7 +39,7 @@ export async function parse(command: Command, words: string[]): Promise<Parsed> 
       );
     }
     const takesValue = spec.type === 'string';
-    if (takesValue !== (token.value !== undefined) || (!token.inlineValue && /^--\w*$/.test(token.value ?? ''))) {
+    if (takesValue !== (token.value !== undefined) || (!token.inlineValue && /^--[\w-]*$/.test(token.value ?? ''))) {
       throw usageError(`${token.rawName} ${takesValue ? 'needs a' : 'takes no'} value.`);
     }
     options[token.name] = spec.multiple

@@ -32,6 +32,7 @@ class Capture extends Writable {
 
   constructor(
     private readonly maxBytes: number,
+    private readonly onError: (error: unknown) => void,
     private readonly onChunk?: (chunk: Buffer) => void,
   ) {
     super();
@@ -48,7 +49,11 @@ class Capture extends Writable {
     if (room < chunk.length)
       this.#tailBytes += (this.#tail[this.#tail.push(chunk.subarray(room)) - 1] as Buffer).length;
     if (this.#tailBytes > this.maxBytes) this.#trim();
-    this.onChunk?.(chunk);
+    try {
+      this.onChunk?.(chunk);
+    } catch (error) {
+      this.onError(error);
+    }
     done();
   }
 
@@ -72,17 +77,23 @@ export async function execInSandbox(
   const { stdin: input, signal, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES, onStdout, onStderr, ...request } = options;
   signal?.throwIfAborted();
   const began = Date.now();
-  const [stdout, stderr] = [new Capture(maxOutputBytes, onStdout), new Capture(maxOutputBytes, onStderr)];
+  // An abort, an input that fails and a callback that throws each end the command, and are what the call throws.
+  const failed = new AbortController();
+  const fail = (error: unknown): void => failed.abort(error);
+  const ending = signal ? AbortSignal.any([signal, failed.signal]) : failed.signal;
+  const [stdout, stderr] = [new Capture(maxOutputBytes, fail, onStdout), new Capture(maxOutputBytes, fail, onStderr)];
   const stdin =
     input === undefined || input instanceof Readable
       ? input
       : Readable.from([Buffer.from(input)], { objectMode: false });
+  if (stdin?.errored) throw stdin.errored;
+  stdin?.once('error', fail);
   const command = await spawnInSandbox(sandbox, { ...request, stdin, stdout, stderr });
   const abort = (): void => command.kill();
-  if (signal?.aborted) abort();
-  signal?.addEventListener('abort', abort);
-  const exit = await command.exited.finally(() => signal?.removeEventListener('abort', abort));
-  signal?.throwIfAborted();
+  if (ending.aborted) abort();
+  ending.addEventListener('abort', abort);
+  const exit = await command.exited.finally(() => ending.removeEventListener('abort', abort));
+  ending.throwIfAborted();
   const truncated = stdout.truncated || stderr.truncated;
   return { ...exit, stdout: stdout.text(), stderr: stderr.text(), truncated, durationMs: Date.now() - began };
 }

@@ -80,8 +80,8 @@ export async function spawnInSandbox(sandbox: { name: string }, options: Process
   link.attach(first.stream, first.result);
   const stopInput = stdin && link.forward(stdin, FRAME.stdin);
   const closeInput = (): void => link.message({ kind: 'eof' });
-  if (!stdin || stdin.readableEnded) closeInput();
-  else stdin.once('end', closeInput).once('error', closeInput);
+  if (!stdin || stdin.readableEnded || stdin.destroyed) closeInput();
+  else stdin.once('end', closeInput).once('error', closeInput).once('close', closeInput);
 
   const timers: NodeJS.Timeout[] = [];
   const expectEnd = (afterMs: number): unknown =>
@@ -92,6 +92,8 @@ export async function spawnInSandbox(sandbox: { name: string }, options: Process
     .finally(() => {
       for (const timer of timers) clearTimeout(timer);
       stopInput?.();
+      // With no listener, a flowing stream would be read to its end and thrown away.
+      stdin?.off('end', closeInput).off('close', closeInput).pause();
       link.close();
     })
     .then(async (message) => {

@@ -19,10 +19,16 @@ export async function countWork(record: SandboxRecord, onFolders?: (folders: Set
   const [changed, ahead] = await Promise.all([changedPaths(record), commitsAhead(record)]);
   const isMadeInside = (path: string): boolean =>
     existsSync(join(record.worktree, path, '.git')) && !record.submodules.some((known) => known.path === path);
+  // `git status` says nothing of one in a folder that has tracked files, nor of a bare one.
+  const has = (folder: string, name: string): boolean => existsSync(join(record.worktree, folder, name));
+  const hidden = [...folders].filter(
+    (path) =>
+      path !== '.' && (isMadeInside(path) || (has(path, 'HEAD') && (has(path, 'refs') || has(path, 'commondir')))),
+  );
   const untracked = changed.filter((path) => path.endsWith('/')).map((path) => path.slice(0, -1));
   return {
     ahead,
     changed: changed.length,
-    nestedRepositories: [...gitlinks.filter(isMadeInside), ...untracked].slice(0, MAX_NESTED),
+    nestedRepositories: [...new Set([...gitlinks.filter(isMadeInside), ...untracked, ...hidden])].slice(0, MAX_NESTED),
   };
 }

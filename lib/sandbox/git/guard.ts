@@ -15,11 +15,17 @@ import { makePrivateFolder } from '../state/home.ts';
 // keep it from running any of them. They live in the repository's git directory, so that they move with it.
 
 export const GUARD_FOLDER = 'agent-infra';
-const HOOKS = ['post-index-change', 'pre-push'];
+/** Each hook's template. `git commit -a` installs its index without running `post-index-change` on it. */
+const HOOKS = {
+  'post-index-change': 'post-index-change',
+  'post-commit': 'post-index-change',
+  'prepare-commit-msg': 'prepare-commit-msg',
+  'pre-push': 'pre-push',
+};
 const INCLUDE_KEY = `includeIf.gitdir:./worktrees/${WORKTREE_PREFIX}*.path`;
 const INCLUDE_PATH = `${GUARD_FOLDER}/worktree.config`;
 
-/** Settings that name a program, each with a harmless value for when the program's path is relative. */
+/** Settings that name a program, each with a harmless value for when the program would come from the worktree. */
 const PROGRAMS: [RegExp, string][] = [
   [/^(core\.pager|pager\..*|diff\..*\.textconv|interactive\.difffilter)$/, 'cat'],
   [/^(core|sequence)\.editor$/, 'vi'],
@@ -29,7 +35,12 @@ const PROGRAMS: [RegExp, string][] = [
   ],
 ];
 
-function hasRelativePath(command: string): boolean {
+/** These load code or settings from the folder that they run in, as `python -m json.tool` and `npx name` do. */
+const RUNNERS =
+  /(^|[\s/"'])(python[\d.]*|node|npx|npm|pnpm|yarn|bunx?|deno|ruby|bundle|perl|php|java|uvx?|poetry|pipenv|cargo|go|make|(ba|z)?sh)["']?\s/;
+
+function mayRunWorktreeCode(command: string): boolean {
+  if (RUNNERS.test(command)) return true;
   const words = command.match(/"[^"]*"|'[^']*'|(?:\\.|[^\s=])+/g) ?? [];
   return words.some((word) => word.includes('/') && !/^["']?([/~]|\$\{?HOME)/.test(word));
 }
@@ -48,6 +59,8 @@ function guardSettings(record: SandboxRecord, host: GitConfigEntry[], folder: st
   ]);
   // Every hook, since those in .git/hooks usually run the worktree's own scripts.
   if (!host_hooks) settings.set('core.hooksPath', join(folder, 'hooks'));
+  // Where a file has become a repository, `commit -a` adds it and sums it up before any hook can mark it.
+  if (!host_hooks) settings.set('commit.status', 'false');
   for (const { key, value } of host) {
     const { section, subsection } = splitKey(key);
     if (section === 'hook' && subsection && !host_hooks) settings.set(`hook.${subsection}.enabled`, 'false');
@@ -57,7 +70,7 @@ function guardSettings(record: SandboxRecord, host: GitConfigEntry[], folder: st
       settings.set(`filter.${subsection}.required`, 'false');
     }
     const harmless = PROGRAMS.find(([pattern]) => pattern.test(key))?.[1];
-    if (harmless && hasRelativePath(value)) settings.set(key, harmless);
+    if (harmless && mayRunWorktreeCode(value)) settings.set(key, harmless);
   }
   return [...settings].map(([key, value]) => ({ key, value }));
 }
@@ -71,7 +84,8 @@ export async function installGuard(record: SandboxRecord, host: GitConfigEntry[]
   const { commonDir } = record.repo;
   const folder = join(commonDir, GUARD_FOLDER);
   const hooks = makePrivateFolder(join(folder, 'hooks'));
-  for (const hook of HOOKS) writeIfChanged(join(hooks, hook), readTemplate(hook), 0o755);
+  for (const [hook, template] of Object.entries(HOOKS))
+    writeIfChanged(join(hooks, hook), readTemplate(template), 0o755);
   writeIfChanged(
     join(folder, 'ignore'),
     `${sandboxGitFiles(host, process.env).files.gitignore ?? ''}\n/${TASKS_FOLDER}\n`,

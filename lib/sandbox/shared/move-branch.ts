@@ -1,5 +1,6 @@
 import { copyFileSync, existsSync, linkSync, readFileSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
 import { writeAtomic } from './atomic-write.ts';
 import { codeOf, SandboxError, unlessMissing } from './errors.ts';
 import { BOOKKEEPER, GITLINK_MODE, type Git, PATIENT } from './git.ts';
@@ -121,6 +122,33 @@ export async function finishMove(git: Git): Promise<void> {
   release(git);
 }
 
+/** Moves the ref, and runs `whileLocked` at the point where git holds its lock and HEAD's and has checked its value. */
+async function updateRef(git: Git, { ref, from, to }: Move, whileLocked: () => void): Promise<void> {
+  const [input, output] = [new PassThrough(), new PassThrough()];
+  const args = [...PATIENT, 'update-ref', '-m', 'agent-infra: sync', '--stdin'];
+  const ended = git.run(args, { input, output, env: BOOKKEEPER, allowFailure: true });
+  const prepared = new Promise<boolean>((resolve) => {
+    let answers = '';
+    output.on('data', (chunk: Buffer) => {
+      answers += chunk;
+      if (answers.includes('prepare: ok')) resolve(true);
+    });
+  });
+  input.write(`start\nupdate ${ref} ${to} ${from}\nprepare\n`);
+  try {
+    if (await Promise.race([prepared, ended.then(() => false)])) {
+      whileLocked();
+      input.write('commit\n');
+    }
+  } finally {
+    // Without `commit`, git lets go and changes nothing.
+    input.end();
+    await ended;
+  }
+  const { exitCode, stderr } = await ended;
+  if (exitCode !== 0) throw busy(stderr.trim());
+}
+
 /** Throws GIT_BUSY, having changed nothing, where git is at work or the branch is no longer at `from`. */
 export async function moveBranch(git: Git, move: Move): Promise<void> {
   await finishMove(git);
@@ -130,14 +158,13 @@ export async function moveBranch(git: Git, move: Move): Promise<void> {
     takeLock(git);
     await buildIndex(git, move);
     const head = await git.text(['symbolic-ref', '--quiet', 'HEAD'], { allowFailure: true });
-    if (head !== move.ref || git.operation()) throw busy('The branch is being switched, merged or rebased.');
-    const args = [...PATIENT, 'update-ref', '-m', 'agent-infra: sync', move.ref, move.to, move.from];
-    const updated = await git.run(args, { env: BOOKKEEPER, allowFailure: true });
-    if (updated.exitCode !== 0) throw busy(updated.stderr.trim());
-  } catch (error) {
+    // The index goes first. `git commit` reads HEAD and then the index before it takes any lock: with the new HEAD and
+    // the old index it would revert the move, while with the old HEAD git refuses it.
+    await updateRef(git, move, () => {
+      if (head !== move.ref || git.operation()) throw busy('The branch is being switched, merged or rebased.');
+      renameSync(next, index);
+    });
+  } finally {
     release(git);
-    throw error;
   }
-  renameSync(next, index);
-  release(git);
 }

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
+import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { ProcessRequest, TerminalSize } from '../channel/process-link.ts';
 import { SandboxError } from '../shared/errors.ts';
@@ -31,7 +32,8 @@ function onTerminal(argv: string[], size: TerminalSize, shell: string): string[]
 
 /** Starts a command in a session of its own, on real pipes or a terminal. */
 export async function spawnCommand(request: ProcessRequest): Promise<Command> {
-  const { argv, terminal, cwd = INSIDE.workspace } = request;
+  const { argv, terminal } = request;
+  const cwd = posix.resolve(INSIDE.workspace, request.cwd ?? '');
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SandboxError('NO_SUCH_FOLDER', `${cwd} is not a folder in the sandbox.`, 'Run it from another folder.');
   }

@@ -95,6 +95,45 @@ oneEngine('the private git directory', (engine) => {
     expect(readFileSync(ran, 'utf8')).toContain('pre-commit');
   });
 
+  test('runs nothing through `commit -a` or an interpreter, and names a repository in a tracked folder', async () => {
+    const ran = join(world.root, 'ran-by-commit');
+    const box = await fresh("git config diff.tidy.textconv 'sh tidy'", { file: 'x\n', 'src/a': 'a\n', 'doc/b': 'b\n' });
+    await box.sh(`rm file; git init -q file; (cd file; ${commit('n')}; git config core.fsmonitor 'touch ${ran}')
+      git config -f .gitmodules submodule.file.path file; git config -f .gitmodules submodule.file.ignore none
+      echo 'touch ${ran}' > tidy; echo 'a diff=tidy' > .gitattributes; echo more >> src/a
+      git init -q src; git init -q --bare doc`);
+    expect((await box.info()).nestedRepositories).toEqual(expect.arrayContaining(['src', 'doc']));
+    await box.ai('stop');
+    const shown = await box.host(
+      `git diff >/dev/null; GIT_EDITOR='sed -i -e "w /dev/stderr" -e 1s/^/edited/' git commit -qa 2>&1; git status >/dev/null`,
+    );
+    expect(existsSync(ran)).toBe(false);
+    expect(shown).toMatch(/^#\s+modified: +src\/a$/m);
+    expect(await box.host('git commit -q --allow-empty -m plain; git log -2 --format=%B')).toBe('plain\n\nedited\n');
+  });
+
+  test('goes on once a malformed commit is amended, and spares the branches that are in use inside', async () => {
+    const box = await fresh(`${commit('base')}; git branch rebased; git branch elsewhere`);
+    await box.sh(`bad=$(git cat-file commit HEAD | sed 's/^author .*/author nobody 1 +0000/' | git hash-object -t commit -w --literally --stdin)
+      git reset -q --soft $bad`);
+    expect((await box.ai('sync')).stderr).toContain('missingEmail');
+    await box.sh(`${commit('dropped')}; git reset -q --hard HEAD~; git commit -q --amend --reset-author -m mended
+      ${commit('sound')}; git reset -q --hard HEAD~`);
+    expect([(await box.ai('sync')).exitCode, await subject(box)]).toEqual([0, 'mended']);
+    expect(await kept(box)).toContain('sound');
+
+    await box.sh(`git worktree add -q /tmp/other elsewhere; git worktree add -q --detach /tmp/loose; (cd /tmp/loose; ${commit('loose')})
+      GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -qi rebased~ rebased 2>&1`);
+    await inRepo(box.repo, `${commit('today')}; git branch -f rebased; git branch -f elsewhere`);
+    await box.ai('sync');
+    expect(
+      await box.sh(
+        'git commit -q --amend -m again; git rebase --continue; git log -1 --format=%s main; git -C /tmp/other status -s',
+      ),
+    ).toBe('today');
+    expect(await kept(box)).toContain('loose');
+  });
+
   test('does not show what `git stash --all` put in the store', async () => {
     const box = await fresh('echo hunter2 > .env; git stash -qa', { '.gitignore': '.env\n' });
     const everything = 'git cat-file --batch-all-objects --batch';

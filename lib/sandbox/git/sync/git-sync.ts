@@ -25,6 +25,7 @@ export class GitSync {
   readonly #watch: FolderWatch;
   readonly #stop = new AbortController();
   readonly #timers = new Map<() => unknown, NodeJS.Timeout>();
+  readonly #refused = new Set<string>();
   #queue: Promise<unknown> = Promise.resolve();
   #waiting: Promise<SyncStatus> | undefined;
   #mirrorId: string | null = null;
@@ -157,7 +158,14 @@ export class GitSync {
     this.#busy = false;
     try {
       signal.throwIfAborted();
-      const { status, count, mirrorId } = await syncRound({ record, inside, sync, keep, signal });
+      const { status, count, mirrorId } = await syncRound({
+        record,
+        inside,
+        sync,
+        keep,
+        signal,
+        refused: this.#refused,
+      });
       sync.status = status;
       if (JSON.stringify(sync) !== before) saveSyncRecord(record, sync);
       if (status.state === 'branch-missing') this.onBranchMissing();

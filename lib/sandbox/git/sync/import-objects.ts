@@ -141,7 +141,7 @@ export async function importObjects(source: Source, wants: string[], haves: stri
 /** Brings the LFS files that the host lacks, each checked against its name. */
 export async function importLfsFiles(source: Source, oids: string[]): Promise<void> {
   if (oids.length === 0) return;
-  const storage = resolve(source.git.gitDir, await source.git.text(['config', '--default=lfs', 'lfs.storage']));
+  const storage = resolve(source.git.gitDir, (await source.git.text(['config', '--default=', 'lfs.storage'])) || 'lfs');
   for (const oid of oids) {
     const path = lfsPath(oid, storage);
     if (existsSync(path)) continue;

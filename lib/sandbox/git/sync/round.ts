@@ -20,6 +20,8 @@ export interface Round {
   sync: SyncRecord;
   /** The side that the user chose, where both have moved. */
   keep?: Side;
+  /** The dropped commits that the host has refused as malformed. Added to as the round goes. */
+  refused: Set<string>;
   signal: AbortSignal;
 }
 
@@ -126,6 +128,7 @@ export async function syncRound(round: Round): Promise<{ status: SyncStatus; cou
         state,
         prefix,
         unit ? await git.refs(prefix) : host.kept,
+        round.refused,
       );
   }
 

@@ -1,6 +1,7 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../../shared/atomic-write.ts';
+import { unlessMissing } from '../../shared/errors.ts';
 import type { Git } from '../../shared/git.ts';
 import { MIRROR_FILE, MIRRORED_PREFIXES, type Mirror } from '../../shared/git-protocol.ts';
 import { unreported } from './watch.ts';
@@ -24,6 +25,26 @@ export function readHead(git: Git): string {
     .replace(/^ref: /, '');
 }
 
+/** Where each checkout inside keeps its HEAD, from the git directory: the workspace, and any that `git worktree` added. */
+export function checkouts(git: Git): string[] {
+  const added = unlessMissing(() => readdirSync(join(git.gitDir, 'worktrees'))) ?? [];
+  return ['', ...added.map((name) => `worktrees/${name}`)];
+}
+
+/** The branches that are checked out or being rebased. */
+function branchesInUse(git: Git): string[] {
+  return checkouts(git).flatMap((folder) =>
+    ['HEAD', 'rebase-merge/head-name', 'rebase-apply/head-name'].flatMap(
+      (name) =>
+        unlessMissing(() =>
+          readFileSync(join(git.gitDir, folder, name), 'utf8')
+            .trim()
+            .replace(/^ref: /, ''),
+        ) ?? [],
+    ),
+  );
+}
+
 /** Follows the host's refs, but for those that were moved inside or are in use there. */
 export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Promise<void> {
   const { refs: known, shallow } = readMirror(git);
@@ -33,7 +54,7 @@ export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Pro
   if (shallow && !wanted.shallow) rmSync(join(git.gitDir, 'shallow'), { force: true });
   delete next.refs[ownRef];
   const current = await git.refs(...MIRRORED_PREFIXES);
-  const head = readHead(git);
+  const inUse = branchesInUse(git);
   const postpone = (ref: string): void => {
     next.id = null;
     if (known[ref]) next.refs[ref] = known[ref];
@@ -45,7 +66,7 @@ export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Pro
     if (known[ref] === next.refs[ref] || current[ref] === next.refs[ref]) continue;
     const movedInside = current[ref] !== undefined && current[ref] !== known[ref];
     if (movedInside && !ref.startsWith('refs/remotes/')) continue;
-    if (ref === head) postpone(ref);
+    if (inUse.includes(ref)) postpone(ref);
     else changes[ref] = next.refs[ref] ?? null;
   }
   const paths = [...Object.keys(changes), 'packed-refs'].map((name) => join(git.gitDir, name));

@@ -4,13 +4,13 @@ import { unlessMissing } from '../../shared/errors.ts';
 import type { Git } from '../../shared/git.ts';
 import { STAGED_PREFIX, type UnitState } from '../../shared/git-protocol.ts';
 import { records } from '../../shared/text.ts';
-import { readHead, readMirror } from './mirror.ts';
+import { checkouts, readHead, readMirror } from './mirror.ts';
 
 /** Older entries were reported by earlier syncs. */
 const REFLOG_ENTRIES = 1000;
 
-function reflog(git: Git, ref: string): string[] {
-  const text = unlessMissing(() => readFileSync(join(git.gitDir, 'logs', ref), 'latin1')) ?? '';
+function reflog(git: Git, ref: string, checkout = ''): string[] {
+  const text = unlessMissing(() => readFileSync(join(git.gitDir, checkout, 'logs', ref), 'latin1')) ?? '';
   const oids = records(text)
     .slice(-REFLOG_ENTRIES)
     .map((line) => line.split(' ', 2)[1] ?? '');
@@ -45,7 +45,11 @@ export async function readUnitState(git: Git, ownRef: string): Promise<UnitState
   const stashes = reflog(git, 'refs/stash');
   // The host's other branches are not counted as keeping anything: the host may delete them.
   const kept = new Set([...own.map(([, oid]) => oid), ...stashes]);
-  const visited = [...(detached ? [head] : []), ...reflog(git, 'HEAD'), ...reflog(git, ownRef)];
+  const visited = [
+    ...(detached ? [head] : []),
+    ...checkouts(git).flatMap((folder) => reflog(git, 'HEAD', folder)),
+    ...reflog(git, ownRef),
+  ];
   return {
     head: detached ? null : head,
     operation: git.operation() ?? null,
