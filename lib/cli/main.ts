@@ -40,6 +40,7 @@ async function dispatch([group, typed, ...words]: string[]): Promise<unknown> {
   }
   const name = Object.hasOwn(ALIASES, typed) ? (ALIASES[typed] as string) : typed;
   const { command } = await ((Object.hasOwn(COMMANDS, name) && COMMANDS[name]?.load()) || unknown(name));
+  failure.json = 'json' in command.options && !command.runsCommand && words.includes('--json');
   const { args, options } = await parse(command, words);
   if (options.help) return show((await import('./help.ts')).commandHelp(name, command));
   Object.assign(failure, { exitCode: command.runsCommand ? 125 : 1, json: options.json, verbose: options.verbose });

@@ -16,7 +16,7 @@ import { type Destination, destinationOf, parseDestination } from './rules.ts';
 import { connectUpstream, replyText, type Upstream } from './upstream.ts';
 
 /** What is in force for one sandbox at one moment. */
-interface Terms {
+export interface Terms {
   policy: Policy;
   hostEnv: NodeJS.ProcessEnv;
   /** Those that have an `authorization` are served here, so that it can be added. */

@@ -1,22 +1,24 @@
 import { networkInterfaces } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
 import type { Link } from '../broker/link.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import type { Defaults } from './defaults.ts';
-import { readGrants } from './grants.ts';
+import { type Grant, readGrants } from './grants.ts';
 import type { NetworkLog } from './log.ts';
 import { userRegistries } from './npm-access.ts';
 import type { Policy } from './policy.ts';
-import { SandboxProxy } from './proxy.ts';
+import { SandboxProxy, type Terms } from './proxy.ts';
 import { parseRule, type Rule } from './rules.ts';
+
+/** An install makes hundreds of requests a second, and need not read npm's settings for each. */
+const REUSE_MS = 500;
 
 function rules(...entries: string[]): Rule[] {
   return entries.flatMap((entry) => parseRule(entry) ?? []);
 }
 
-/** The policy of a sandbox as it is now. The grants are read each time, so that a new one holds at once. */
-function policyOf({ config, repo }: SandboxRecord, defaults: Defaults): Policy {
+function policyOf({ config }: SandboxRecord, defaults: Defaults, grants: Grant[]): Policy {
   const { mode, allow, allow_private, host_ports } = config.network;
-  const grants = readGrants(repo.commonDir);
   // For clients that send even loopback requests to the proxy.
   const hostPorts = host_ports.flatMap((port) => [`localhost:${port}`, `127.0.0.1:${port}`]);
   const privateGrants = grants.filter((grant) => grant.private).map(({ entry }) => entry);
@@ -29,11 +31,18 @@ function policyOf({ config, repo }: SandboxRecord, defaults: Defaults): Policy {
 }
 
 export function proxyFor(link: Link, defaults: Defaults, log: NetworkLog): SandboxProxy {
+  let last: { terms: Terms; grants: Grant[]; until: number } | undefined;
   return new SandboxProxy(link.record.branch, log, () => {
     const { record, hostEnv } = link;
+    // The grants are read each time, so that a change holds at once.
+    const grants = readGrants(record.repo.commonDir);
+    const fresh = last?.terms.hostEnv === hostEnv && performance.now() < last.until;
+    if (last && fresh && isDeepStrictEqual(grants, last.grants)) return last.terms;
     // The sandbox trusts our certificates only if there was a credential when it started.
     const known = defaults.authenticated.length > 0 ? userRegistries(hostEnv, record.repo.root) : [];
     const registries = known.filter(({ url }) => defaults.authenticated.includes(url.origin));
-    return { policy: policyOf(record, defaults), hostEnv, registries };
+    const terms = { policy: policyOf(record, defaults, grants), hostEnv, registries };
+    last = { terms, grants, until: performance.now() + REUSE_MS };
+    return terms;
   });
 }
