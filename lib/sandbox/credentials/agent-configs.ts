@@ -46,7 +46,9 @@ export function claudeConfig(env: Variables): AgentConfig {
 export function claudeConsoleKey(env: Variables): AgentConfig {
   const path = join(env.CLAUDE_CONFIG_DIR || homeOf(env), '.claude.json');
   // This file grows to megabytes, and the tolerant parser is slow.
-  return { path, variables: { ANTHROPIC_API_KEY: textAt(read(path, JSON.parse), 'primaryApiKey') } };
+  const key = textAt(read(path, JSON.parse), 'primaryApiKey');
+  // Claude Code sends it to the base URL in its settings, so calls must not go round a company's gateway.
+  return { path, variables: key ? { ...claudeConfig(env).variables, ANTHROPIC_API_KEY: key } : {} };
 }
 
 export function codexConfig(env: Variables): AgentConfig {

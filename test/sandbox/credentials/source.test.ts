@@ -60,6 +60,8 @@ test('a key goes only to the server that it was set up with', () => {
   const base = { ANTHROPIC_BASE_URL: 'https://llm.corp.test' };
   const shell = { ANTHROPIC_API_KEY: 'shell', OPENAI_API_KEY: 'shell' };
   expect(find('anthropic', host({ '.claude/settings.json': { env: base } }, shell)).variables).toMatchObject(base);
+  const signedIn = host({ '.claude/settings.json': { env: base }, '.claude.json': { primaryApiKey: 'console' } });
+  expect(find('anthropic', signedIn)).toMatchObject({ key: 'console', variables: base });
   const paired = host({ '.claude/settings.json': { env: { ...base, ANTHROPIC_AUTH_TOKEN: 'corp' } } });
   expect(find('anthropic', paired)).toMatchObject({ key: 'corp', variables: base });
   expect(find('anthropic', { ...paired, ...shell }).variables).not.toHaveProperty('ANTHROPIC_BASE_URL');
