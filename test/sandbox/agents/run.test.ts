@@ -98,8 +98,8 @@ oneEngine(
     });
 
     test('an interactive agent survives its terminal, and the same command returns to it', async () => {
-      const first = await world.terminal();
-      await first.type('ai sandbox agent a');
+      // With no shell around it, whose prompt could be taken for the agent's.
+      const first = await world.terminal({ command: ['ai', 'sandbox', 'agent', 'a'] });
       await first.waitFor(/^[$#]\s*$/m);
       await first.type('kept=$((6 * 7)); echo set-$kept');
       await first.waitFor('set-42');
