@@ -37,6 +37,21 @@ export function hostChanges(world: World) {
     expect((await again.ai('rm')).output).toContain('Removed');
   });
 
+  test('a rename waits for a rebase inside, and keeps a branch there that has the new name', async () => {
+    const repo = await world.repo(undefined, 'clashing');
+    const box = await createBox(world, repo, 'old');
+    await box.sh(`git switch -qc new; ${commit('mine')}; git switch -q old; ${commit('a')}`);
+    await box.ai('sync');
+    await box.exec(['git', 'rebase', '--exec', 'false', 'main']);
+    await world.git(repo, 'branch', '-m', 'old', 'new');
+    expect(await listed(world, repo)).toEqual(['new mid-operation']);
+    const renamed = await createBox(world, repo, 'new');
+    await renamed.sh(`${commit('b')}; git rebase --continue 2>&1`);
+    expect(await renamed.ai('sync')).toMatchObject({ exitCode: 0 });
+    expect(await renamed.sh(`git branch --format='%(refname:short) %(subject)'`)).toMatch(/\nnew b\nnew-\w{7} mine$/);
+    expect(await renamed.host('git log --format=%s; git status -s')).toBe('b\na\nFirst commit');
+  });
+
   test('sandboxes follow a moved repository, and not a copy of it', async () => {
     const repo = await world.repo(undefined, 'before');
     const [box, gone] = await Promise.all([createBox(world, repo, 'work'), createBox(world, repo, 'gone')]);

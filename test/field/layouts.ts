@@ -18,7 +18,7 @@ export function newFormats(world: World) {
     expect(await failure(world, repo, 'create', 'main')).toMatchObject({ code: 'BRANCH_BUSY' });
 
     await world.git(repo, 'branch', '-m', 'work', 'renamed');
-    expect(await listed(world, repo)).toEqual(['renamed synced']);
+    await until(async () => String(await listed(world, repo)) === 'renamed synced');
     await world.ok('ai', ['sandbox', 'rm', 'renamed'], { cwd: repo });
     await world.git(repo, 'fsck', '--strict');
     expect(readFileSync(join(repo, '.git/config'), 'utf8')).toBe(config);
@@ -33,8 +33,10 @@ export function layouts(world: World) {
     const box = await createBox(world, app, 'main');
     await expectRoundTrip(box);
     await world.git(app, 'branch', '-m', 'main', 'trunk');
-    expect(await listed(world, join(app, 'mine'))).toEqual(['trunk synced']);
+    await until(async () => String(await listed(world, join(app, 'mine'))) === 'trunk synced');
     await world.ok('ai', ['sandbox', 'rm', 'trunk'], { cwd: join(app, '.git') });
+    expect(await world.ok('ai', ['sandbox', 'restore', 'trunk'], { cwd: app })).toContain('trunk is restored');
+    await world.ok('ai', ['sandbox', 'rm', 'trunk'], { cwd: app });
   });
 
   test('a separate git directory and odd paths, from wherever it is run', async () => {

@@ -43,7 +43,8 @@ export class Link {
   #session: WorkerSession | undefined;
   #ready = false;
   #listening: Promise<unknown> = Promise.resolve();
-  #rereading: Promise<void> = Promise.resolve();
+  /** Settles once the link has the record that was last saved for it. */
+  rereading: Promise<void> = Promise.resolve();
   #checks = 0;
   #checkTimer: NodeJS.Timeout | undefined;
   #closing: Promise<void> | undefined;
@@ -90,7 +91,7 @@ export class Link {
   async reach(): Promise<void> {
     if (!this.#session) this.#transport?.dial();
     await this.#connected();
-    await this.#listening;
+    await Promise.all([this.#listening, this.rereading]);
   }
 
   /** Starts syncing. The record is that of a sandbox which is now whole. */
@@ -107,10 +108,12 @@ export class Link {
       if (record.branch === this.record.branch && isDeepStrictEqual(record.repo, this.record.repo)) return;
       for (const part of [this.work.counter, this.work.pointer]) part.close();
       await this.work.git.close();
-      if (!this.#closing) this.#startWork(record);
+      if (this.#closing) return;
+      this.#startWork(record);
+      await this.work.git.settled();
     };
-    this.#rereading = this.#rereading.then(swap).catch(console.error);
-    return this.#rereading;
+    this.rereading = this.rereading.then(swap).catch(console.error);
+    return this.rereading;
   }
 
   #startWork(record: SandboxRecord): void {

@@ -39,6 +39,7 @@ function withCommandEnv({ features }: Link, { bare, ...request }: ProcessRequest
 
 async function liveStatus(name: string, patience: Promise<undefined>): Promise<LiveStatus | undefined> {
   const link = await existingLink(name);
+  await Promise.race([link?.rereading, patience]);
   if (!link?.connected || !link.work) return undefined;
   const counts = await Promise.race([link.work.counter.read(), patience]);
   return {
@@ -71,9 +72,7 @@ export const services: Services = {
   },
 
   async reread({ name }: ForSandbox): Promise<void> {
-    const link = await existingLink(name);
-    await link?.reread();
-    await link?.work?.git.settled();
+    await (await existingLink(name))?.reread();
   },
 
   async release({ name, removed }: ForSandbox & { removed?: boolean }): Promise<void> {

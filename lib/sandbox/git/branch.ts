@@ -1,5 +1,7 @@
+import { isOn, readHostGitConfig } from '../gitconfig/host-config.ts';
 import { branchRef, type SandboxRecord } from '../records/record.ts';
 import { Git, PATIENT } from '../shared/git.ts';
+import { isMainWorktree } from './busy.ts';
 import { withRepositoryLock } from './worktree.ts';
 
 /** The checkout that a branch is in, if any. */
@@ -9,7 +11,9 @@ export async function checkoutOf({
 }: Pick<SandboxRecord, 'repo' | 'branch'>): Promise<string | undefined> {
   const ref = branchRef({ branch });
   const listing = await new Git(repo.commonDir).text(['for-each-ref', '--format=%(refname) %(worktreepath)', ref]);
-  return (listing.startsWith(`${ref} `) && listing.slice(ref.length + 1)) || undefined;
+  const checkout = (listing.startsWith(`${ref} `) && listing.slice(ref.length + 1)) || undefined;
+  if (!checkout || !isMainWorktree(repo, checkout)) return checkout;
+  return isOn(await readHostGitConfig(repo.commonDir), 'core.bare') ? undefined : checkout;
 }
 
 /** Deletes the branch with its settings, if it is still at `commit` and in no checkout. Says whether it did. */

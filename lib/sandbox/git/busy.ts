@@ -21,7 +21,11 @@ export function branchBusy(repo: Repository, branch: string, checkout: string): 
   return new SandboxError('BRANCH_BUSY', `${branch} is checked out in ${checkout}.`, nextStep(repo, branch, checkout));
 }
 
-/** `checkout` is git's `%(worktreepath)`, in which some versions name a bare repository for its HEAD. */
+/** For git's `%(worktreepath)`, which names even a bare repository for its HEAD, and knows no separate checkout. */
+export function isMainWorktree({ commonDir }: Repository, checkout: string): boolean {
+  return checkout === commonDir.replace(/\/\.git$/, '');
+}
+
 export function refuseBusy(
   repo: Repository,
   branch: string,
@@ -29,7 +33,7 @@ export function refuseBusy(
   config: GitConfigEntry[],
 ): void {
   if (!checkout) return;
-  const isMain = checkout === repo.commonDir.replace(/\/\.git$/, '');
+  const isMain = isMainWorktree(repo, checkout);
   if (isMain && isOn(config, 'core.bare')) return;
   throw branchBusy(repo, branch, (isMain && repo.root) || checkout);
 }

@@ -15,7 +15,7 @@ async function madeUser(): Promise<{ uid: number; gid: number }> {
 }
 
 /** The checkout may lie in a folder that only root can enter. */
-function copyPackage(): string {
+export function copyPackage(): string {
   const root = join(dataFolder, 'package');
   const { files } = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
   rmSync(root, { recursive: true, force: true });
