@@ -101,10 +101,13 @@ export class Scene {
     await this.ok('prune', '--trash', '--yes');
     const helpers = this.world.brokerPids();
     await until(() => !helpers.some(isAlive) && !existsSync(join(state, 'broker.json')));
+    const commands = async () =>
+      (await this.world.ok('ps', ['-eo', 'args'])).split('\n').filter((line) => line.includes(state));
+    await until(async () => (await commands()).length === 0, { timeoutMs: 25_000 }).catch(() => {});
     const dotGit = join(this.repo, '.git');
     expect({
       containers: await this.containers(),
-      processes: this.processesInside(),
+      processes: [...this.processesInside(), ...(await commands())],
       state: ['sandboxes', 'trash', 'repositories', 'locks'].flatMap((folder) => names(join(state, folder))),
       worktrees: names(join(dotGit, 'worktrees')),
       files: readdirSync(dotGit, { recursive: true, encoding: 'utf8' }).filter((name) =>

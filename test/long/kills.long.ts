@@ -7,7 +7,7 @@ import { startDocker } from '../support/engines/docker.ts';
 import { eachEngine, endProcess, useWorld } from '../support/index.ts';
 import { runFolder } from '../support/machine.ts';
 
-const STRIDE = Number(process.env.KILL_STRIDE ?? 1);
+const STRIDE = Number(process.env.AGENT_INFRA_TEST_STRIDE ?? 1);
 
 /** Only ever the daemon that the set-up started. */
 const DAEMON: Fault = {

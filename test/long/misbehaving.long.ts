@@ -31,6 +31,15 @@ oneEngine('a sandbox that never stops misbehaving', (engine) => {
     },
   );
 
+  test('six that hoard together have their channels cut before the broker grows past its limit', async () => {
+    const branches = ['h1', 'h2', 'h3', 'h4', 'h5', 'h6'];
+    for (const branch of branches) await takeOver(scene, branch, (await scene.create(branch)).folder, 'hoards');
+    await sleep(5000);
+    await expectOthersWork(scene, broker);
+    console.log(`six hoarding: the broker's peak is ${scene.brokerMiB().peak} MiB`);
+    await scene.ok('rm', ...branches, '--force');
+  });
+
   test('FIFOs where host git reads', async () => {
     await scene.create('fifos');
     const commit =
