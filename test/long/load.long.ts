@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { openSandbox } from '../../lib/index.ts';
+import { allSettled } from '../../lib/sandbox/lifecycle/launch.ts';
 import { Scene } from '../faults/scene.ts';
 import { eachEngine, useWorld } from '../support/index.ts';
 
@@ -27,7 +28,7 @@ eachEngine(
       for (const count of [5, 50]) {
         await scene.expectNoLeftovers();
         const branches = Array.from({ length: count }, (_, at) => `load-${count}-${at}`);
-        const each = (work: (branch: string) => Promise<unknown>) => seconds(() => Promise.all(branches.map(work)));
+        const each = (work: (branch: string) => Promise<unknown>) => seconds(() => allSettled(branches.map(work)));
         const create = await each((branch) => scene.create(branch));
         const broker = scene.brokerPid();
         const commands = await each(async (branch) => {

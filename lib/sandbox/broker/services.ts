@@ -4,13 +4,16 @@ import type { ProcessRequest } from '../channel/process-link.ts';
 import type { Counts } from '../git/counts.ts';
 import type { Side } from '../git/sync/direction.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
+import { sandboxLock } from '../lifecycle/locked.ts';
 import type { Forward } from '../ports/forwards.ts';
+import { isLocked } from '../state/lock.ts';
 import type { Link } from './link.ts';
 import { closeLink, existingLink, openLink } from './links.ts';
 import { forget } from './memory.ts';
 
 /** How long `ls` waits for counts that are out of date. */
 const COUNT_PATIENCE_MS = 3000;
+const ABANDON_CHECK_MS = 5000;
 
 interface ForSandbox {
   name: string;
@@ -37,6 +40,17 @@ function withCommandEnv({ features }: Link, { bare, ...request }: ProcessRequest
   return { ...request, env: Object.assign({}, ...features.map((feature) => feature.commandEnv?.()), request.env) };
 }
 
+/**
+ * Closes the link of a client that was killed before it launched anything. While it holds the sandbox's lock, it may
+ * be waiting for a busy engine, which would say that the sandbox does not run.
+ */
+function letGoIfAbandoned(link: Link): void {
+  setTimeout(() => {
+    if (isLocked(sandboxLock(link.record.name))) letGoIfAbandoned(link);
+    else link.reach().catch(() => {});
+  }, ABANDON_CHECK_MS).unref();
+}
+
 async function liveStatus(name: string, patience: Promise<undefined>): Promise<LiveStatus | undefined> {
   const link = await existingLink(name);
   await Promise.race([link?.rereading, patience]);
@@ -56,8 +70,7 @@ export const services: Services = {
   async expect({ name, env }: ForSandbox): Promise<void> {
     await closeLink(name);
     const link = await openLink(name, { running: false });
-    // If the client is killed before it launches anything, this finds that out and lets go.
-    setTimeout(() => link.reach().catch(() => {}), 60_000).unref();
+    letGoIfAbandoned(link);
     await link.meetClient(env);
   },
 

@@ -29,6 +29,16 @@ export function tellBroker<T>(
   return broker.call<T>(service, { name, env: process.env, ...params }, options);
 }
 
+/** On a busy machine, a sandbox that runs can take longer to start its worker than any later call may. */
+async function awaitWorker(record: SandboxRecord, signal: AbortSignal | undefined, tries = 4): Promise<void> {
+  try {
+    await tellBroker('reach', record);
+  } catch (error) {
+    if (codeOf(error) !== 'NO_ANSWER' || tries === 1 || signal?.aborted) throw error;
+    await awaitWorker(record, signal, tries - 1);
+  }
+}
+
 /** Starts the sandbox's instance, and waits until its worker answers. */
 export async function launch(record: SandboxRecord, context: FeatureContext): Promise<void> {
   const { engine } = record;
@@ -49,13 +59,13 @@ export async function launch(record: SandboxRecord, context: FeatureContext): Pr
   // Not interrupted: an engine whose client is killed may make the container after the rollback has looked for it.
   await allSettled([backend.start(engine, plan, { onProgress: context.onProgress }), tellBroker('expect', record)]);
   try {
-    await tellBroker('reach', record);
+    await awaitWorker(record, context.signal);
   } catch (error) {
     if (!['SANDBOX_NOT_RUNNING', 'NO_ANSWER'].includes(codeOf(error) ?? '')) throw error;
     const words = (await backend.lastWords(engine, instanceOf(record))).trim();
     const hint =
       'The sandbox needs `sh`, git and Node 18 or newer, and enough memory. `ai sandbox doctor` checks the machine.';
-    throw new SandboxError('START_FAILED', `The sandbox did not start.${words && `\n${words}`}`, hint);
+    throw new SandboxError('START_FAILED', `The sandbox did not start.\n${words || (error as Error).message}`, hint);
   }
 }
 
