@@ -23,6 +23,7 @@ export const COMMANDS: Record<string, Entry> = {
   stop: { summary: 'Stop sandboxes, keeping their files', load: () => import('./commands/stop.ts') },
   rebuild: { summary: 'Replace the container, keeping worktree and home', load: () => import('./commands/rebuild.ts') },
   setup: { summary: "Run a sandbox's setup commands again", load: () => import('./commands/setup.ts') },
+  add: { summary: "Add system packages to a sandbox's image", load: () => import('./commands/add.ts') },
   sync: { summary: 'Sync commits now, or settle a paused sync', load: () => import('./commands/sync.ts') },
   net: { summary: 'Show what a sandbox connected to, and allow more', load: () => import('./commands/net.ts') },
   port: { summary: 'Forward a port of a sandbox to this machine', load: () => import('./commands/port.ts') },

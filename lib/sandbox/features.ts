@@ -9,6 +9,7 @@ import type { Operation } from './progress.ts';
 import type { SandboxRecord } from './records/record.ts';
 import { remotesFeature } from './remotes/feature.ts';
 import { githubFeature } from './remotes/github-feature.ts';
+import { servicesFeature } from './services/feature.ts';
 import { signingFeature } from './signing/feature.ts';
 import { workspaceFeature } from './workspace/feature.ts';
 
@@ -40,8 +41,14 @@ export interface Feature {
   ): ImageStep[] | undefined | Promise<ImageStep[] | undefined>;
   /** Before the sandbox is launched. At create, the worktree may not have its files yet. */
   prepare?(record: SandboxRecord, context: FeatureContext): Contribution | Promise<Contribution>;
+  /** As soon as its worker answers, for what `started` of other features may need. */
+  launched?(record: SandboxRecord, context: FeatureContext): Promise<void>;
   /** Once commands can run in it. A throw fails the start, and the checks are shown in the summary. */
   started?(record: SandboxRecord, context: FeatureContext): Promise<Check[] | undefined>;
+  /** Before its instance is stopped or removed, running or not. */
+  halting?(record: SandboxRecord): Promise<void>;
+  /** When it is rolled back or leaves the trash. A failure is passed over, so `prune` must find what is left. */
+  discarded?(record: SandboxRecord): Promise<void>;
 }
 
 export const FEATURES: Feature[] = [
@@ -51,4 +58,5 @@ export const FEATURES: Feature[] = [
   remotesFeature,
   githubFeature,
   workspaceFeature,
+  servicesFeature,
 ];

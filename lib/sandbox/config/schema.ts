@@ -9,6 +9,7 @@ import { image } from './sections/image.ts';
 import { limits } from './sections/limits.ts';
 import { network } from './sections/network.ts';
 import { selinux } from './sections/selinux.ts';
+import { services } from './sections/services.ts';
 import { workspace } from './sections/workspace.ts';
 import { table } from './setting.ts';
 
@@ -27,6 +28,7 @@ export const schema = table({
   env,
   git,
   github,
+  services,
   agents,
   credentials,
 });

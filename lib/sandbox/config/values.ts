@@ -22,6 +22,15 @@ export const text = v.pipe(
 /** Text in which letter case means nothing. */
 export const word = v.pipe(text, v.toLowerCase());
 
+/** Text that a program gets as it is, spaces and all. */
+export const argument = v.pipe(
+  v.string('must be text in quotes'),
+  v.maxLength(MAX_TEXT, `must be at most ${MAX_TEXT} characters long`),
+  v.excludes('\0', 'must not hold a NUL'),
+);
+
+export const variableName = v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, 'must be named as a variable is'));
+
 export function oneOf<const T extends string>(options: readonly T[]): v.GenericSchema<T, T> {
   const must = `must be one of ${options.map((option) => `"${option}"`).join(', ')}`;
   const chosen = v.picklist(options, (issue) => `${must}${didYouMean(String(issue.input), options)}`);

@@ -67,6 +67,7 @@ export async function launch(record: SandboxRecord, context: FeatureContext): Pr
       'The sandbox needs `sh`, git and Node 18 or newer, and enough memory. `ai sandbox doctor` checks the machine.';
     throw new SandboxError('START_FAILED', `The sandbox did not start.\n${words || (error as Error).message}`, hint);
   }
+  await allSettled(FEATURES.map((feature) => feature.launched?.(record, context)));
 }
 
 /** Records that the sandbox is whole and running, and has the broker sync it. */
@@ -80,8 +81,15 @@ export async function markRunning(record: SandboxRecord): Promise<SandboxRecord>
 export async function halt(record: SandboxRecord, how: 'stop' | 'remove'): Promise<void> {
   await allSettled([
     callIfRunning('release', { name: record.name }),
-    backendOf(record.engine)[how](record.engine, instanceOf(record)),
+    allSettled(FEATURES.map((feature) => feature.halting?.(record))).then(() =>
+      backendOf(record.engine)[how](record.engine, instanceOf(record)),
+    ),
   ]);
+}
+
+/** Has each feature delete what it keeps for a sandbox outside the sandbox's folder. */
+export async function discard(record: SandboxRecord): Promise<void> {
+  await Promise.allSettled(FEATURES.map((feature) => feature.discarded?.(record)));
 }
 
 /** Hears that an engine does not answer. The removal then goes on, and leaves the instance to `prune`. */

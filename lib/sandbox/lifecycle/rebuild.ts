@@ -13,14 +13,17 @@ export interface RebuildOptions extends Operation {
   config?: ConfigInput;
 }
 
+/** The caller holds the sandbox's lock. */
+export async function rebuildLocked(found: SandboxRecord, options: RebuildOptions): Promise<Started> {
+  requireWhole(found);
+  const asked = withOptions(found, options);
+  const { backend } = await configOf(found.repo, asked);
+  const anyEngine = backend !== 'auto' && backend !== found.engine.backend;
+  const ready = await getReady({ ...found, options: asked }, { ...options, anyEngine });
+  return startStopped({ ...(await stopLocked(found, 'remove')), options: asked }, options, ready);
+}
+
 /** Replaces a sandbox's container, and keeps its worktree and home. A build that fails leaves it running. */
 export function rebuildSandbox(sandbox: SandboxRecord, options: RebuildOptions = {}): Promise<Started> {
-  return withSandbox(sandbox, options, async (found) => {
-    requireWhole(found);
-    const asked = withOptions(found, options);
-    const { backend } = await configOf(found.repo, asked);
-    const anyEngine = backend !== 'auto' && backend !== found.engine.backend;
-    const ready = await getReady({ ...found, options: asked }, { ...options, anyEngine });
-    return startStopped({ ...(await stopLocked(found, 'remove')), options: asked }, options, ready);
-  });
+  return withSandbox(sandbox, options, (found) => rebuildLocked(found, options));
 }

@@ -9,7 +9,7 @@ import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.
 import { saveRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { deleteFolder } from './delete-folder.ts';
-import { type LeaveInstance, removeInstance } from './launch.ts';
+import { discard, type LeaveInstance, removeInstance } from './launch.ts';
 import { writeCheckName } from './verify.ts';
 
 /** Undoes a `create` that did not finish. Nobody has been given the sandbox yet, so it holds no work. */
@@ -18,6 +18,7 @@ export async function rollBack(record: SandboxRecord, leave?: LeaveInstance): Pr
   // From here on `wasUsed` says no, whatever a half-deleted worktree looks like.
   await deleteFolder(sandboxFolder(record.name, 'git'));
   await callIfRunning('release', { name: record.name, removed: true });
+  await discard(record);
   await unregisterWorktree(record);
   if (record.start.newBranch) await deleteBranch(record, record.start.commit);
   // The record goes last, so that an interrupted rollback is taken up again.

@@ -8,6 +8,7 @@ import { Git } from '../shared/git.ts';
 import { records } from '../shared/text.ts';
 import { withLock } from '../state/lock.ts';
 import { deleteFolder } from './delete-folder.ts';
+import { discard } from './launch.ts';
 
 const KEEP_MS = 14 * 24 * 60 * 60 * 1000;
 
@@ -64,6 +65,7 @@ export function purge({ folder, record }: Trashed): Promise<void> {
       await releaseRefs(new Git(gitDir), record.keptPrefix);
       await deleteFolder(quarantineOf(gitDir, record.id));
     }
+    await discard(record);
     await deleteFolder(folder);
   });
 }

@@ -10,6 +10,8 @@ import { pruneImages } from '../image/prune.ts';
 import { ownerLabel, SANDBOX_LABEL } from '../lifecycle/plan.ts';
 import { engineKey, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { listRecords, scanRecords } from '../records/store.ts';
+import { serviceInstances } from '../services/names.ts';
+import { pruneServiceData } from '../services/prune.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { statePath } from '../state/home.ts';
 import type { Pass } from './pass.ts';
@@ -31,11 +33,12 @@ async function pruneInstances(pass: Pass, engine: Engine): Promise<void> {
   const names = await backend.labelled(engine, ...ownerLabel());
   const known = new Set<string>();
   for (const { folder, record } of scanRecords('sandboxes')) {
-    if (record) known.add(instanceOf(record).name);
+    if (record) for (const { name } of [instanceOf(record), ...serviceInstances(record)]) known.add(name);
     // An agent may be at work in a sandbox whose record cannot be read.
     else for (const name of await backend.labelled(engine, SANDBOX_LABEL, basename(folder))) known.add(name);
   }
-  for (const name of names.filter((one) => !known.has(one))) {
+  // A service's name starts with its sandbox's, and Podman removes a sandbox only after its services.
+  for (const name of names.filter((one) => !known.has(one)).sort((a, b) => b.length - a.length)) {
     await pass.drop('instance', name, () => backend.remove(engine, { name, folder: statePath('sandboxes', name) }));
   }
 }
@@ -55,7 +58,9 @@ export async function pruneEngines(pass: Pass, known: SandboxRecord[]): Promise<
   for (const engine of new Map(engines.map((one) => [engineKey(one), one])).values()) {
     await pass.attempt(async () => {
       await pruneInstances(pass, engine);
-      if (backendOf(engine).usesImages) await pruneUnusedImages(pass, engine);
+      if (!backendOf(engine).usesImages) return;
+      await pruneServiceData(pass, engine);
+      await pruneUnusedImages(pass, engine);
     });
   }
   const drop = (path: string, remove: () => void): Promise<void> => pass.drop('agent-install', path, remove, path);

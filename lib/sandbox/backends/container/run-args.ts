@@ -2,13 +2,18 @@ import { SandboxError } from '../../shared/errors.ts';
 import type { Engine, Limits, Mount, Plan } from '../types.ts';
 
 /** Docker's client copies these into each container from its own settings, passwords and all. */
-export const PROXY_VARIABLES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((scheme) => [
+const PROXY_VARIABLES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((scheme) => [
   `${scheme}_proxy`,
   `${scheme.toUpperCase()}_PROXY`,
 ]);
 
+/** The environment for a client that runs a container. */
+export function withoutProxies(): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !PROXY_VARIABLES.includes(name)));
+}
+
 /** `--mount` takes one CSV record. */
-function csv(fields: string[]): string {
+export function csv(fields: string[]): string {
   return fields.map((field) => (/[",\r\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(',');
 }
 
@@ -24,7 +29,7 @@ function mountFlag(engine: Engine, { source, target, readOnly, ours }: Mount, re
   return `--mount=${csv(['type=bind', `source=${source}`, `target=${target}`, ...options])}`;
 }
 
-function limitFlags({ cpus, memory, pids }: Limits): string[] {
+export function limitFlags({ cpus, memory, pids }: Limits): string[] {
   return [
     ...(cpus ? [`--cpus=${cpus}`] : []),
     ...(memory ? [`--memory=${memory}`, `--memory-swap=${memory}`] : []),
@@ -37,12 +42,12 @@ function userInside(engine: Engine, user: Plan['user']): Plan['user'] {
   return engine.backend === 'docker' && engine.rootless ? { uid: 0, gid: 0 } : user;
 }
 
-function dockerFlags(engine: Engine, plan: Plan): string[] {
+function dockerFlags(engine: Engine, env: Plan['env']): string[] {
   return [
     '--log-driver=json-file',
     ...(engine.remapsUsers ? ['--userns=host'] : []),
     // A name with no value, which the client's environment lacks too, stays unset.
-    ...PROXY_VARIABLES.filter((name) => !(name in plan.env)).map((name) => `--env=${name}`),
+    ...PROXY_VARIABLES.filter((name) => !(name in env)).map((name) => `--env=${name}`),
   ];
 }
 
@@ -55,8 +60,12 @@ function podmanFlags(engine: Engine): string[] {
     '--pid=private',
     '--uts=private',
     ...(throughService ? [] : ['--env-host=false']),
-    ...(engine.rootless ? ['--userns=keep-id'] : []),
   ];
+}
+
+/** What keeps the engine's own settings out of any container of ours. */
+export function engineFlags(engine: Engine, env: Plan['env']): string[] {
+  return engine.backend === 'podman' ? podmanFlags(engine) : dockerFlags(engine, env);
 }
 
 /** Never the host's own. Podman's `private` is its bridge, or when rootless slirp4netns or pasta. */
@@ -89,7 +98,8 @@ export function runArgs(engine: Engine, plan: Plan): string[] {
     '--workdir=/',
     // A confined container could use none of its mounts without their labels.
     ...(engine.selinux && !plan.relabel ? ['--security-opt=label=disable'] : []),
-    ...(engine.backend === 'podman' ? podmanFlags(engine) : dockerFlags(engine, plan)),
+    ...engineFlags(engine, plan.env),
+    ...(engine.backend === 'podman' && engine.rootless ? ['--userns=keep-id'] : []),
     ...limitFlags(plan.limits),
     ...plan.mounts.map((mount) => mountFlag(engine, mount, plan.relabel)),
     ...Object.entries(plan.env).map(([name, value]) => `--env=${name}=${value}`),

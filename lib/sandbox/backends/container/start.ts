@@ -6,7 +6,7 @@ import { digest } from '../../state/hash.ts';
 import { engineFailed, engineRun } from '../engine-cli.ts';
 import type { Engine, Plan } from '../types.ts';
 import { ENGINE_TIMEOUT_MS, PLAN_LABEL, removeContainer } from './manage.ts';
-import { PROXY_VARIABLES, runArgs } from './run-args.ts';
+import { runArgs, withoutProxies } from './run-args.ts';
 
 const NAME_TAKEN = /name .* is already (in use|used)/;
 
@@ -48,7 +48,7 @@ export async function startContainer(engine: Engine, plan: Plan, operation: Oper
   const flags = runArgs(engine, plan);
   const hash = digest(flags);
   const args = ['run', `--label=${PLAN_LABEL}=${hash}`, ...flags];
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !PROXY_VARIABLES.includes(name)));
+  const env = withoutProxies();
   const launch = (): Promise<RunResult> => {
     // The client is not interrupted: the daemon would go on, and make the container after the caller's rollback.
     operation.signal?.throwIfAborted();

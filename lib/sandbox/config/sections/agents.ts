@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { PROVIDER_IDS } from '../../credentials/providers.ts';
 import { named, setting, table } from '../setting.ts';
-import { list, oneOf, script, set, text } from '../values.ts';
+import { list, oneOf, script, set, text, variableName } from '../values.ts';
 import { host } from './network.ts';
 
 const matching = (pattern: RegExp, must: string): v.GenericSchema<string, string> =>
@@ -14,11 +14,7 @@ const npmPackage = matching(
   /^(?:@[\w.-]+\/)?[a-z0-9][\w.-]*(?:@(?!.*\.t(?:ar|gz|ar\.gz)$)[\w^~][\w.+-]*)?$/,
   'must be a package with an optional version, such as "@openai/codex@0.177.4"',
 );
-const variables = v.record(
-  v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, 'must be named as a variable is')),
-  text,
-  'must be a table of variables',
-);
+const variables = v.record(variableName, text, 'must be a table of variables');
 const installs = "runs install steps with the network, outside the sandbox's network rules";
 const runs = "changes what is run with the agent's credentials";
 

@@ -12,7 +12,10 @@ const OFFICIAL = /^(?:docker\.io\/(?:library\/)?)?(?:alpine|debian|fedora|golang
 /** No option, path, URL or pattern; and no final "-", which tells apt to remove the package. */
 const PACKAGE = /^[a-zA-Z0-9][\w+.-]*(?::[a-z0-9]+)?(?:=[\w+.:~-]+)?(?<!-)$/;
 
-const reference = v.pipe(text, v.regex(REFERENCE, 'must be an image reference in lower case, such as "node:22-slim"'));
+export const reference = v.pipe(
+  text,
+  v.regex(REFERENCE, 'must be an image reference in lower case, such as "node:22-slim"'),
+);
 const packageName = v.pipe(text, v.regex(PACKAGE, 'must be one package name, such as "jq" or "jq=1.6-2"'));
 const networkName = v.pipe(text, v.regex(/^[a-zA-Z0-9][\w.-]*$/, 'must be a network of the engine, such as "host"'));
 

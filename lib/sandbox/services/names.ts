@@ -1,0 +1,11 @@
+import type { Instance } from '../backends/types.ts';
+import { instanceOf, type SandboxRecord } from '../records/record.ts';
+
+export function serviceInstance(record: SandboxRecord, service: string): Instance {
+  const sandbox = instanceOf(record);
+  return { ...sandbox, name: `${sandbox.name}-${service}` };
+}
+
+export function serviceInstances(record: SandboxRecord): Instance[] {
+  return Object.keys(record.config.services).map((service) => serviceInstance(record, service));
+}
