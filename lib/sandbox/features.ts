@@ -1,5 +1,6 @@
 import { agentsFeature } from './agents/feature.ts';
 import type { Engine, Mount } from './backends/types.ts';
+import { devcontainerFeature } from './config/devcontainer/feature.ts';
 import type { Config } from './config/types.ts';
 import type { GitConfigEntry } from './gitconfig/host-config.ts';
 import type { ImageStep } from './image/recipe.ts';
@@ -59,4 +60,5 @@ export const FEATURES: Feature[] = [
   githubFeature,
   workspaceFeature,
   servicesFeature,
+  devcontainerFeature,
 ];

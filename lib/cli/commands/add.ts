@@ -12,11 +12,15 @@ import { sandboxNamed } from '../targets.ts';
 /** The file is the user's to edit: rewriting it would drop its comments. */
 async function showSettings(record: SandboxRecord, names: string[], json: boolean | undefined): Promise<void> {
   const { repo, branch } = record;
-  const { packages } = (await configOf(repo, withOptions(record, { config: { image: { packages: names } } }))).image;
+  const {
+    image: { packages },
+    devcontainer,
+  } = await configOf(repo, withOptions(record, { config: { image: { packages: names } } }));
   const file = repo.root ? repositoryFile(repo.root) : userFile();
   if (json) return printJson({ file, packages });
   print(`For every sandbox of this repository, put this in ${printable(file)}:\n`);
   print(`[image]\npackages = [${packages.map((name) => `"${name}"`).join(', ')}]\n`);
+  if (devcontainer) print(`That file replaces ${printable(devcontainer.file)}, so carry over what you need of it.`);
   print(`Then run: ai sandbox rebuild ${printable(shellQuote(branch))}`);
 }
 

@@ -1,3 +1,4 @@
+import { findDevcontainers } from '../../sandbox/config/devcontainer/find.ts';
 import { exampleConfig, initConfig } from '../../sandbox/config/init.ts';
 import { SandboxError } from '../../sandbox/shared/errors.ts';
 import { printable } from '../../sandbox/shared/text.ts';
@@ -22,10 +23,13 @@ export const command = defineCommand({
   async run(_args, { user, example, json }) {
     if (example && (user || json)) throw usageError('--example goes with no other option.');
     if (example) return print((await exampleConfig()).trimEnd());
-    const result = initConfig(user ? 'user' : await mainCheckoutHere());
+    const target = user ? 'user' : await mainCheckoutHere();
+    const [replaced] = target === 'user' ? [] : findDevcontainers(target.repoRoot);
+    const result = initConfig(target);
     if (json) return printJson(result);
     const file = printable(result.file);
     print(result.created ? `${colors.green('✓')} Wrote ${file}` : `${file} exists, and is left as it is.`);
+    if (replaced) print(`  While it exists, ${printable(replaced)} is not used.`);
     print(colors.dim('  See every setting with: ai sandbox init --example'));
   },
 });

@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import { dirname, join, relative, resolve, sep } from 'node:path';
 import type { TomlError } from 'smol-toml';
 import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { statePath } from '../state/home.ts';
@@ -43,6 +43,19 @@ function syntaxCause({ message, line, column }: TomlError, text: string): string
   return `not valid TOML at column ${column}: ${cause}${help}`;
 }
 
+/** The text of a settings file, unless it is missing or has a problem. */
+export function readSource(source: Source, problems: Problem[]): string | undefined {
+  const { owner, name, folder } = source;
+  try {
+    const bytes = owner === 'user' ? readOwn(name) : readUntrusted(folder, relative(folder, name), MAX_FILE_BYTES);
+    // The parser would keep CRLF inside multi-line strings, where it breaks shell commands.
+    return bytes && new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');
+  } catch (error) {
+    problems.push({ source, path: [], message: causeOf(error) });
+    return undefined;
+  }
+}
+
 /** Reads a settings file. One that is missing, or has a problem, holds nothing. */
 export async function readToml(
   owner: 'user' | 'repository',
@@ -50,13 +63,7 @@ export async function readToml(
   problems: Problem[],
 ): Promise<{ source: Source; data: Record<string, unknown> }> {
   const source: Source = { owner, name: path, folder: dirname(path) };
-  try {
-    const bytes = owner === 'user' ? readOwn(path) : readUntrusted(source.folder, basename(path), MAX_FILE_BYTES);
-    // The parser would keep CRLF inside multi-line strings, where it breaks shell commands.
-    source.text = bytes && new TextDecoder('utf-8', { fatal: true }).decode(bytes).replaceAll('\r\n', '\n');
-  } catch (error) {
-    problems.push({ source, path: [], message: causeOf(error) });
-  }
+  source.text = readSource(source, problems);
   if (!source.text) return { source, data: {} };
   const toml = await import('smol-toml');
   try {

@@ -1,4 +1,6 @@
 import { check, checkChoices, type Entry } from './check.ts';
+import { findDevcontainers } from './devcontainer/find.ts';
+import type { Devcontainer } from './devcontainer/types.ts';
 import { readToml, repositoryFile, userFile } from './files.ts';
 import { type Problem, refuseProblems } from './problems.ts';
 import { schema } from './schema.ts';
@@ -9,6 +11,7 @@ import type { ConfigInput } from './types.ts';
 export interface Layers {
   entries: Entry[];
   profiles: string[];
+  devcontainer?: Devcontainer;
 }
 
 export async function readLayers(repoRoot: string | undefined, overrides: ConfigInput = {}): Promise<Layers> {
@@ -17,10 +20,16 @@ export async function readLayers(repoRoot: string | undefined, overrides: Config
   if (repoRoot !== undefined) inputs.push(await readToml('repository', repositoryFile(repoRoot), problems));
   inputs.push({ source: { owner: 'options', name: 'options', folder: '.' }, data: overrides });
   const checked = inputs.map(({ source, data }) => check(source, data, problems));
-  const entries = checked.flatMap((layer) => layer.entries);
+  const found = repoRoot === undefined ? [] : findDevcontainers(repoRoot);
+  const standIn =
+    repoRoot && found.length > 0
+      ? (await import('./devcontainer/read.ts')).readDevcontainer(repoRoot, found, problems)
+      : undefined;
+  const entries = [...checked, standIn].flatMap((layer) => layer?.entries ?? []);
   refuseProblems([...problems, ...(await checkChoices(entries))]);
   return {
     entries,
+    devcontainer: standIn?.devcontainer,
     profiles: [...new Set(checked.flatMap((layer) => layer.profiles))],
   };
 }

@@ -20,10 +20,10 @@ function unknownProfile(profile: string, known: string[]): SandboxError {
 
 /** The settings in force. Throws INVALID_CONFIG, UNKNOWN_PROFILE or UNTRUSTED_CONFIG. */
 export async function loadConfig({ profile, overrides, ...place }: LoadOptions): Promise<Config> {
-  const { entries, profiles } = await readLayers(place.repoRoot, overrides);
+  const { entries, profiles, devcontainer } = await readLayers(place.repoRoot, overrides);
   if (profile !== undefined && !profiles.includes(profile)) throw unknownProfile(profile, profiles);
   refuseUntrusted(place, reachOf(entries, profile));
   const config = merged(inForce(entries, profile)) as Config;
   config.network.allow_private = (merged(ownInForce(entries, profile)) as Config).network.allow;
-  return config;
+  return devcontainer ? { ...config, devcontainer } : config;
 }

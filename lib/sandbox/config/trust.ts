@@ -4,6 +4,7 @@ import { printable } from '../shared/text.ts';
 import { digest } from '../state/hash.ts';
 import { statePath } from '../state/home.ts';
 import { readCached, writeStored } from '../state/store.ts';
+import { findDevcontainers } from './devcontainer/find.ts';
 import { repositoryFile } from './files.ts';
 import { readLayers } from './layers.ts';
 import { describeReach, type Reach, reachOf } from './reach.ts';
@@ -27,7 +28,8 @@ function trustedIds(place: ConfigPlace): Set<string> {
 }
 
 function fileOf(place: ConfigPlace): string {
-  return repositoryFile(place.repoRoot ?? place.commonDir);
+  const root = place.repoRoot ?? place.commonDir;
+  return findDevcontainers(root)[0] ?? repositoryFile(root);
 }
 
 export function refuseUntrusted(place: ConfigPlace, reach: Reach[]): void {
@@ -35,11 +37,14 @@ export function refuseUntrusted(place: ConfigPlace, reach: Reach[]): void {
   const trusted = trustedIds(place);
   const lines = describeReach(reach.filter((item) => !trusted.has(item.id)));
   if (lines.length === 0) return;
+  const otherwise = fileOf(place).endsWith('.json')
+    ? 'run `ai sandbox init`, whose file replaces this one'
+    : 'take these values out of the file';
   const state = trusted.size > 0 ? 'has changed since you trusted it, and reaches' : 'reaches';
   throw new SandboxError(
     'UNTRUSTED_CONFIG',
     [`${printable(fileOf(place))} ${state} beyond the sandbox:`, ...lines].join('\n  '),
-    'If you agree, run `ai sandbox trust`. Otherwise take these values out of the file.',
+    `If you agree, run \`ai sandbox trust\`. Otherwise ${otherwise}.`,
   );
 }
 

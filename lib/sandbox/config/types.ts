@@ -1,3 +1,4 @@
+import type { Devcontainer } from './devcontainer/types.ts';
 import type { schema } from './schema.ts';
 import type { Filled, Written } from './setting.ts';
 
@@ -7,6 +8,8 @@ export type Config = Filled<typeof schema> & {
     /** The entries of `allow` that the user gave, not the repository. Only these may lead to private addresses. */
     allow_private: string[];
   };
+  /** Set where the repository's settings come from a devcontainer.json. */
+  devcontainer?: Devcontainer;
 };
 
 /** Settings as a file, flags or a library caller give them. */

@@ -103,8 +103,8 @@ function fileHash(path: string, buffer: Buffer): string {
 }
 
 /** A hash of the names, content and execute bits of what a Dockerfile copies. Unchanged files are not read again. */
-export function contextDigest(dockerfile: string, sources: string[]): string {
-  const root = realpathSync(dirname(dockerfile));
+export function contextDigest(dockerfile: string, sources: string[], context = dirname(dockerfile)): string {
+  const root = realpathSync(context);
   const entries = copiedEntries(dockerfile, root, sources);
   const stamp = digest(entries.map(([path, { ino, size, ctimeMs }]) => [path, ino, size, ctimeMs]));
   const memo = statePath('cache', `context-${digest(dockerfile)}.json`);

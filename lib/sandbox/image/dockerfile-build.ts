@@ -1,5 +1,5 @@
 import { chmodSync, copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { engineRun } from '../backends/engine-cli.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { digest } from '../state/hash.ts';
@@ -40,7 +40,7 @@ function withHostSettings({ text, stageLines }: UserDockerfile, certificates: st
     .join('\n');
 }
 
-/** Builds the user's Dockerfile, with its own folder as the context. */
+/** Builds the user's Dockerfile. */
 export async function buildDockerfile(build: Build, dockerfile: UserDockerfile): Promise<void> {
   const { engine, settings, network, signal, onProgress } = build;
   onProgress?.({ type: 'step', message: `Building the image: ${basename(dockerfile.path)}` });
@@ -58,7 +58,9 @@ export async function buildDockerfile(build: Build, dockerfile: UserDockerfile):
       ...(dockerfile.wantsNpmrc ? ['--secret=id=npmrc,env=AGENT_INFRA_NPMRC'] : []),
       ...(network ? [`--network=${network}`] : []),
       ...(build.refresh ? ['--no-cache'] : []),
-      dirname(dockerfile.path),
+      ...Object.entries(dockerfile.args).map(([name, value]) => `--build-arg=${name}=${value}`),
+      ...(dockerfile.target ? [`--target=${dockerfile.target}`] : []),
+      dockerfile.context,
     ];
     const env = {
       ...buildArgs,
@@ -67,7 +69,11 @@ export async function buildDockerfile(build: Build, dockerfile: UserDockerfile):
     };
     const log = await streamEngine(engine, args, { signal, onProgress, env, secrets: settings.secrets });
     if (log)
-      throw buildFailed(dockerfile.path, log, 'Mend the Dockerfile and try again. Its context is its own folder.');
+      throw buildFailed(
+        dockerfile.path,
+        log,
+        `Mend the Dockerfile and try again. Its context is ${dockerfile.context}.`,
+      );
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

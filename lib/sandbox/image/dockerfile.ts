@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { DockerfileParser, type Instruction, type ModifiableInstruction } from 'dockerfile-ast';
+import type { BuildSettings } from '../config/devcontainer/types.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { digest } from '../state/hash.ts';
 import { contextDigest } from './context.ts';
@@ -16,7 +17,7 @@ export interface ParsedDockerfile {
   wantsNpmrc: boolean;
 }
 
-export interface UserDockerfile extends ParsedDockerfile {
+export interface UserDockerfile extends ParsedDockerfile, Omit<BuildSettings, 'dockerfile'> {
   path: string;
   /** Without a BOM, and with LF line ends. */
   text: string;
@@ -55,11 +56,12 @@ function copiedBy(instruction: Instruction): string[] {
     .filter((word) => !/^(?:<<|\w+:\/\/|git@)/.test(word));
 }
 
-export function parseDockerfile(text: string): ParsedDockerfile {
+export function parseDockerfile(text: string, args: Record<string, string> = {}): ParsedDockerfile {
   const file = DockerfileParser.parse(text);
   const defaults = new Map(
     file.getInitialARGs().map((arg) => [arg.getProperty()?.getName(), arg.getProperty()?.getValue()]),
   );
+  for (const [name, value] of Object.entries(args)) if (defaults.has(name)) defaults.set(name, value);
   const stages = new Set(['scratch']);
   const images = new Set<string>();
   const stageLines: number[] = [];
@@ -83,8 +85,9 @@ export function parseDockerfile(text: string): ParsedDockerfile {
   return { images: [...images], copied: [...new Set(copied)], stageLines, wantsNpmrc };
 }
 
-export function readDockerfile(file: string): UserDockerfile {
+export function readDockerfile(file: string, build?: BuildSettings): UserDockerfile {
   const path = resolve(file);
+  const { context = dirname(path), args = {}, target } = build?.dockerfile === path ? build : {};
   const refuse = (why: string): SandboxError =>
     new SandboxError('BAD_DOCKERFILE', `${path} ${why}.`, 'Point `image.dockerfile` at a Dockerfile saved as UTF-8.');
   let text: string;
@@ -94,6 +97,7 @@ export function readDockerfile(file: string): UserDockerfile {
     throw refuse(codeOf(error) === 'ENOENT' ? 'does not exist' : `cannot be read (${codeOf(error)})`);
   }
   if (!/^\s*FROM\s/im.test(text)) throw refuse('has no FROM line');
-  const parsed = parseDockerfile(text);
-  return { ...parsed, path, text, content: digest([text, contextDigest(path, parsed.copied)]) };
+  const parsed = parseDockerfile(text, args);
+  const content = digest([text, contextDigest(path, parsed.copied, context), args, target]);
+  return { ...parsed, path, text, content, context, args, target };
 }

@@ -1,4 +1,5 @@
 import type { Engine } from '../backends/types.ts';
+import type { Features } from '../config/devcontainer/types.ts';
 import type { Operation } from '../progress.ts';
 import { digest } from '../state/hash.ts';
 import { statePath } from '../state/home.ts';
@@ -22,12 +23,34 @@ async function readyImage(engine: Engine, recipe: Recipe, lastIds: string[]): Pr
   return id && ids?.join() === lastIds.join() ? { id, tag } : undefined;
 }
 
+/** Features go between the base and our layers. Gives the request for the rest. */
+async function onFeatures(
+  engine: Engine,
+  request: ImageRequest,
+  features: Features,
+  operation: Operation,
+): Promise<ImageRequest> {
+  const {
+    config: { image, devcontainer },
+    refresh,
+  } = request;
+  const rest = devcontainer && { ...devcontainer, features: undefined };
+  const source = image.dockerfile ? {} : { base: (await recipeOf(request)).sources[0] };
+  const bare = { image: { ...image, ...source, layer: false, packages: [] }, devcontainer: rest };
+  const below = await ensureImage(engine, { ...request, config: bare }, operation);
+  const base = await (await import('./features.ts')).withFeatures(engine, below, features, { ...operation, refresh });
+  // After a refresh the base is a new image, so the layers on it are built again anyway.
+  return { ...request, config: { image: { ...image, base, dockerfile: undefined } }, refresh: false };
+}
+
 /** Gives the image for some settings, and pulls and builds whatever of it is missing. */
 export async function ensureImage(
   engine: Engine,
   request: ImageRequest,
   operation: Operation = {},
 ): Promise<Image & { built: boolean }> {
+  const features = request.config.devcontainer?.features;
+  if (features) return ensureImage(engine, await onFeatures(engine, request, features, operation), operation);
   const recipe = await recipeOf(request);
   const memo = statePath('cache', `image-${digest([engine.backend, engine.env, recipe.sources])}.json`);
   const lastIds = request.refresh ? undefined : readCached<{ ids: string[] }>(memo)?.ids;

@@ -13,7 +13,7 @@ export interface ImageStep {
 }
 
 export interface ImageRequest {
-  config: Pick<Config, 'image'>;
+  config: Pick<Config, 'image' | 'devcontainer'>;
   runtimes: Runtime[];
   steps: ImageStep[];
   /** Pulls the base again, and builds every layer again. */
@@ -60,7 +60,9 @@ export async function recipeOf(request: ImageRequest): Promise<Recipe> {
     const message = `\`image.layer = false\` uses an image as it is, so it ${standard ? 'needs `image.base` or `image.dockerfile`' : 'cannot add `image.packages`'}.`;
     throw new SandboxError('IMAGE_SETTINGS', message, 'Change one of those settings.');
   }
-  const dockerfile = path ? (await import('./dockerfile.ts')).readDockerfile(path) : undefined;
+  const dockerfile = path
+    ? (await import('./dockerfile.ts')).readDockerfile(path, request.config.devcontainer?.build)
+    : undefined;
   const major = request.runtimes.find(({ family }) => family === 'node')?.version ?? DEFAULT_NODE;
   return {
     sources: dockerfile?.images ?? [base ?? `docker.io/library/node:${major}-bookworm-slim`],

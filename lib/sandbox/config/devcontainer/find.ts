@@ -1,0 +1,17 @@
+import { existsSync, lstatSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { unlessMissing } from '../../shared/errors.ts';
+import { repositoryFile } from '../files.ts';
+
+/** The files in the first of the specification's three places that has any. None where we have a file of our own. */
+export function findDevcontainers(root: string): string[] {
+  if (lstatSync(repositoryFile(root), { throwIfNoEntry: false })) return [];
+  const folder = join(root, '.devcontainer');
+  const usual = [join(folder, 'devcontainer.json'), join(root, '.devcontainer.json')].find(existsSync);
+  if (usual) return [usual];
+  const names = unlessMissing(() => readdirSync(folder)) ?? [];
+  return names
+    .map((name) => join(folder, name, 'devcontainer.json'))
+    .filter(existsSync)
+    .sort();
+}
