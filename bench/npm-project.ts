@@ -13,8 +13,10 @@ const MANIFEST = {
     eslint: '8.57.1',
     'eslint-plugin-react': '7.37.2',
     jest: '29.7.0',
+    mocha: '10.8.2',
     typescript: '5.6.3',
     webpack: '5.96.1',
+    'webpack-cli': '5.1.4',
   },
 };
 const TEST = `require('node:test')('renders', () => {
