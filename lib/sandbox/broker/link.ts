@@ -19,6 +19,7 @@ import { openTransport, type Transport } from './transport.ts';
 import { WorkCounter } from './work-counter.ts';
 import { WorkerSession } from './worker-session.ts';
 
+const FIRST_SYNC_MS = 250;
 const CONNECT_TIMEOUT_MS = 20_000;
 const CLOSE_TIMEOUT_MS = 5000;
 const MAX_CHECK_PAUSE_MS = 10_000;
@@ -97,7 +98,12 @@ export class Link {
   /** Starts syncing. The record is that of a sandbox which is now whole. */
   begin(record: SandboxRecord): void {
     if (this.work || this.#closing) return;
-    this.#startWork(record);
+    const git = this.#startWork(record);
+    if (!this.#ready) return;
+    // The first round has nothing to carry, and would compete with the user's first command. A commit comes sooner.
+    const units = record.submodules.map(({ unit }) => unit);
+    this.channel.call('git.watch', { units }, { timeoutMs: CONNECT_TIMEOUT_MS }).catch(() => {});
+    setTimeout(() => git.soon(), FIRST_SYNC_MS);
   }
 
   /** Takes up a record whose branch was renamed or whose repository moved. The channel and its commands stay. */
@@ -109,14 +115,14 @@ export class Link {
       for (const part of [this.work.counter, this.work.pointer]) part.close();
       await this.work.git.close();
       if (this.#closing) return;
-      this.#startWork(record);
+      this.#startWork(record).soon();
       await this.work.git.settled();
     };
     this.rereading = this.rereading.then(swap).catch(console.error);
     return this.rereading;
   }
 
-  #startWork(record: SandboxRecord): void {
+  #startWork(record: SandboxRecord): GitSync {
     this.record = record;
     const counter = new WorkCounter(record);
     const followRename = (): unknown =>
@@ -126,8 +132,8 @@ export class Link {
       git: new GitSync(record, this.channel, () => counter.invalidate(), followRename),
       pointer: watchPointer(this),
     };
-    if (this.#ready) this.work.git.soon();
-    else this.#checkLater();
+    if (!this.#ready) this.#checkLater();
+    return this.work.git;
   }
 
   close(): Promise<void> {

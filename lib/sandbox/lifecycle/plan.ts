@@ -59,7 +59,6 @@ export function planOf(record: SandboxRecord, added: Contribution[]): Plan {
       '-c',
       'while NODE_OPTIONS= NODE_EXTRA_CA_CERTS= node "$@" "$NODE_OPTIONS" "$NODE_EXTRA_CA_CERTS"; [ $? -gt 128 ]; do sleep 0.2; done',
       'sh',
-      '--max-semi-space-size=2',
       INSIDE.worker,
       'serve',
       engine.channel,

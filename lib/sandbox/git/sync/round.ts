@@ -79,7 +79,7 @@ async function levelBranch(
   const { branch, repo } = record;
   const [git, ref, prefix] = [worktreeGit(record), branchRef(record), record.keptPrefix];
   const level = tips.host === tips.sandbox;
-  const side = level ? undefined : ((await leadingSide(git, tips, sync.agreed)) ?? keep);
+  const side = level ? undefined : ((await leadingSide(git, tips, sync.agreed ?? record.start.commit)) ?? keep);
   if (!level && side !== 'sandbox' && record.copiedUnits.includes('')) await updateCopiedStore(repo, '', [tips.host]);
 
   if (side === 'sandbox') {

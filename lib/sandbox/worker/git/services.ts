@@ -28,12 +28,20 @@ function inTurn<P>(service: (params: P) => Promise<unknown>): (params: P) => Pro
   };
 }
 
+/** Watches those of the units that are there, and gives them. */
+function watchUnits(units: Unit[]): Unit[] {
+  const present = units.filter((unit) => !unit || existsSync(join(gitOf(unit).gitDir, 'HEAD')));
+  for (const unit of present) watchGitDir(gitOf(unit).gitDir);
+  return present;
+}
+
 export const gitServices: Services = {
+  'git.watch': ({ units }: { units: Unit[] }) => watchUnits(['', ...units]),
+
   'git.state': inTurn(async ({ ref, units }: { ref: string; units: Unit[] }) => {
     await finishMove(project);
     await followRename(project, ref);
-    const present = units.filter((unit) => !unit || existsSync(join(gitOf(unit).gitDir, 'HEAD')));
-    for (const unit of present) watchGitDir(gitOf(unit).gitDir);
+    const present = watchUnits(units);
     const count = changeCount();
     const states = present.map(async (unit) => [unit, await readUnitState(gitOf(unit), ref)]);
     return { count, units: Object.fromEntries(await Promise.all(states)) };
