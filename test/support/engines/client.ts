@@ -24,6 +24,6 @@ export function succeeds(promise: Promise<unknown>): Promise<boolean> {
 /** Removes what an interrupted test left. Only for engines that the set-up made. */
 export async function removeContainers(engine: TestEngine): Promise<void> {
   const ids = (await client(engine, ['ps', '--all', '--quiet'])).split('\n').filter(Boolean);
-  const atOnce = engine.backend === 'podman' ? ['--time', '0'] : [];
+  const atOnce = engine.backend === 'podman' ? ['--time', '0', '--depend', '--ignore'] : [];
   if (ids.length > 0) await client(engine, ['rm', '--force', ...atOnce, ...ids]);
 }
