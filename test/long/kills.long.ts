@@ -1,10 +1,10 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { FAULTS, type Fault, killCases } from '../faults/kills.ts';
 import { Scene } from '../faults/scene.ts';
 import { startDocker } from '../support/engines/docker.ts';
-import { eachEngine, endProcess, useWorld } from '../support/index.ts';
+import { eachEngine, endProcess, isAlive, until, useWorld } from '../support/index.ts';
 import { runFolder } from '../support/machine.ts';
 
 const STRIDE = Number(process.env.AGENT_INFRA_TEST_STRIDE ?? 1);
@@ -13,7 +13,13 @@ const STRIDE = Number(process.env.AGENT_INFRA_TEST_STRIDE ?? 1);
 const DAEMON: Fault = {
   name: 'kill -9 of the Docker daemon',
   strike: () => endProcess(Number(readFileSync(join(runFolder, 'docker/pid'), 'utf8'))),
-  mend: startDocker,
+  async mend() {
+    // Its containerd dies with it, and a new daemon would take one that is not yet reaped for alive.
+    const pidFile = join(runFolder, 'docker/exec/containerd/containerd.pid');
+    await until(() => !isAlive(Number(readFileSync(pidFile, 'utf8'))));
+    for (const path of [pidFile, join(runFolder, 'docker/pid')]) rmSync(path);
+    await startDocker();
+  },
   only: 'docker',
 };
 
