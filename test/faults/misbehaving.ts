@@ -6,7 +6,7 @@ import { until } from '../support/index.ts';
 import type { Scene } from './scene.ts';
 
 /** Above the broker's own limit on what it holds, by what Node itself takes. */
-export const MAX_BROKER_MIB = 500;
+const MAX_BROKER_MIB = 500;
 
 /** Has the stand-in take over a sandbox's channel, and returns once it is at work. Gives the function that ends it. */
 export async function takeOver(scene: Scene, branch: string, folder: string, mode: string) {
