@@ -35,8 +35,10 @@ function dial(engine: Engine, { name }: Instance, command: string[]): Duplex {
 
 async function lastWords(engine: Engine, { name }: Instance): Promise<string> {
   const options = { timeoutMs: PROBE_TIMEOUT_MS, allowFailure: true };
-  const { exitCode, stdout, stderr } = await engineRun(engine, ['logs', '--tail=20', name], options);
-  return exitCode === 0 ? printable(`${stdout}${stderr}`.slice(-4096).trim(), { multiline: true }) : '';
+  // Podman 4's `--tail` garbles lines that were written in pieces. The log's size is capped.
+  const { exitCode, stdout, stderr } = await engineRun(engine, ['logs', name], options);
+  const tail = `${stdout}${stderr}`.slice(-4096).trim().split('\n').slice(-20).join('\n');
+  return exitCode === 0 ? printable(tail, { multiline: true }) : '';
 }
 
 /** Docker, Podman, and clients that take the same commands. */
