@@ -6,6 +6,7 @@ import type { Side } from '../git/sync/direction.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
 import type { Forward } from '../ports/forwards.ts';
+import { codeOf, SandboxError } from '../shared/errors.ts';
 import { isLocked } from '../state/lock.ts';
 import type { Link } from './link.ts';
 import { closeLink, existingLink, openLink } from './links.ts';
@@ -108,7 +109,15 @@ export const services: Services = {
     const link = await reach(sandbox);
     if (service === 'exec') await link.work?.git.hostChangesSettled();
     const request = service === 'exec' ? withCommandEnv(link, params as ProcessRequest) : params;
-    const { result, stream } = await link.channel.open(service, request, { timeoutMs: 60_000 });
+    const { result, stream } = await link.channel.open(service, request, { timeoutMs: 60_000 }).catch((error) => {
+      // A client asks again after a lost channel, and a new worker would run the command a second time.
+      if (service !== 'exec' || codeOf(error) !== 'CHANNEL_LOST') throw error;
+      throw new SandboxError(
+        'COMMAND_LOST',
+        'The connection was lost as the command started.',
+        'See whether it ran, then run it again.',
+      );
+    });
     return new Streamed(
       (client) =>
         splice(
