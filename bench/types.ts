@@ -30,7 +30,7 @@ export type Sample = () => Promise<number>;
 /** NaN for what was not measured. */
 export type Medians = (engine: EngineName, column: Column) => number;
 
-export interface Target {
+interface Target {
   title: string;
   value: (median: Medians) => number;
   atMost: number;

@@ -105,3 +105,17 @@ eachEngine('create with no backend', () => {
     expect(readFileSync(join(world.root, 'calls'), 'utf8').match(/^apt-get install/gm)).toHaveLength(1);
   });
 }, ['bubblewrap']);
+
+test('warns of a repository with no identity, and prints nothing else', async () => {
+  const { world } = bareMachine();
+  await world.repo();
+  const env = { GIT_EDITOR: 'vi', EDITOR: 'vi', GIT_SSH_COMMAND: 'ssh', PAGER: 'less' };
+  const identity = async () => {
+    const { stdout, stderr } = await world.ai(['sandbox', 'doctor', '--json', '--backend', 'docker'], { env });
+    expect(stderr).toBe('');
+    return JSON.parse(stdout).checks.find(({ name }) => name === 'identity');
+  };
+  expect(await identity()).toMatchObject({ status: 'ok', message: 'Test <test@example.com>' });
+  world.write(join(world.home, '.gitconfig'), '');
+  expect(await identity()).toMatchObject({ status: 'warning', hint: expect.stringContaining('user.name') });
+});

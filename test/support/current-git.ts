@@ -10,7 +10,7 @@ import type { World } from './world.ts';
 const WANTED = '2.48';
 
 /** The machine's git if it is recent, and otherwise conda-forge's, installed once. */
-export async function ensureCurrentGit(): Promise<string> {
+async function ensureCurrentGit(): Promise<string> {
   const own = findProgram('git') as string;
   if (isAtLeast((await execa(own, ['version'])).stdout.split(' ')[2] ?? '', WANTED)) return own;
   const folder = isRoot ? cacheFolder : join(checkout, '.cache');

@@ -1,6 +1,6 @@
 export { type Box, createBox } from './box.ts';
 export { ensureNodeImage } from './engines/images.ts';
-export { checkout, type EngineName, type TestEngine } from './machine.ts';
+export { checkout, type TestEngine } from './machine.ts';
 export { endProcess, isAlive } from './processes.ts';
 export { eachEngine, oneEngine, useWorld } from './suites.ts';
 export { until } from './until.ts';

@@ -10,7 +10,7 @@ import { statePath } from '../state/home.ts';
 import { type Check, check, ok } from './check.ts';
 import { checkEngines, checkLimits, checkSharing } from './engines.ts';
 import type { Fix } from './fixes.ts';
-import { checkBroker, checkGit, checkNode, checkState } from './host.ts';
+import { checkBroker, checkNode, checkState } from './host.ts';
 
 export interface DoctorOptions extends Operation {
   /** A folder in the repository whose settings to check. Outside any, only the user's are checked. */
@@ -56,12 +56,14 @@ export async function doctor(options: DoctorOptions = {}): Promise<Diagnosis> {
   const repository = await locate(options.repo ?? '.').then(mainCheckout, () => undefined);
   const [settings, config] = await checkSettings(repository, options);
   const state = await check('state', checkState);
+  const { checkGit, checkIdentity } = await import('./git.ts');
   const [git, { engine, checks: backends, fixes }, broker] = await Promise.all([
     check('git', checkGit),
     checkEngines(config, options),
     state.status === 'failed' ? undefined : check('broker', checkBroker),
   ]);
   const checks = [await check('node', checkNode), git, settings, ...backends];
+  if (repository) checks.push(await check('identity', () => checkIdentity(repository)));
   if (engine) {
     checks.push(await check('limits', () => checkLimits(engine, config.limits)));
     checks.push(...checkSharing(engine, [statePath(), ...(repository ? [repository.commonDir] : [])]));

@@ -5,8 +5,6 @@ import { broker } from '../broker/client.ts';
 import { type BrokerRecord, brokerRecordPath } from '../broker/memory.ts';
 import { scanRecords } from '../records/store.ts';
 import { codeOf } from '../shared/errors.ts';
-import { gitEnv } from '../shared/git.ts';
-import { run } from '../shared/run.ts';
 import { isAtLeast, shellQuote } from '../shared/text.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import { livePid } from '../state/process-id.ts';
@@ -14,10 +12,9 @@ import { readCached } from '../state/store.ts';
 import { type Finding, failed, ok, warning } from './check.ts';
 
 const OLDEST_NODE = '20.20';
-const OLDEST_GIT = '2.34';
 const LOW_SPACE_BYTES = 2 ** 30;
 
-function recentEnough(program: string, version: string, oldest: string): Finding {
+export function recentEnough(program: string, version: string, oldest: string): Finding {
   return isAtLeast(version, oldest)
     ? ok(version)
     : failed(`${version} is too old.`, `Install ${program} ${oldest} or newer.`);
@@ -25,11 +22,6 @@ function recentEnough(program: string, version: string, oldest: string): Finding
 
 export function checkNode(): Finding {
   return recentEnough('Node', process.versions.node, OLDEST_NODE);
-}
-
-export async function checkGit(): Promise<Finding> {
-  const { stdout } = await run('git', ['--version'], { env: gitEnv(), timeoutMs: PROBE_TIMEOUT_MS });
-  return recentEnough('git', /\d[\d.]*\d/.exec(stdout)?.[0] ?? '0', OLDEST_GIT);
 }
 
 export function checkState(): Finding {

@@ -41,7 +41,7 @@ export function pointerInode(record: SandboxRecord): number | undefined {
   return unlessMissing(() => lstatSync(pointerPath(record)).ino);
 }
 
-export function pointerIsSound(record: SandboxRecord): boolean {
+function pointerIsSound(record: SandboxRecord): boolean {
   try {
     return readUntrusted(record.worktree, '.git', 8192)?.toString() === pointerText(record);
   } catch {

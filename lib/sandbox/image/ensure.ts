@@ -8,8 +8,6 @@ import { type Image, imageIds, tagOf } from './names.ts';
 import { type ImageRequest, type Recipe, recipeOf } from './recipe.ts';
 import { signaturesOf } from './signature.ts';
 
-export type { ImageStep } from './recipe.ts';
-
 function tagFor(recipe: Recipe, sourceIds: string[]): string {
   const signature = signaturesOf(recipe, sourceIds).at(-1);
   return signature ? tagOf(signature) : recipe.sources.join();

@@ -4,7 +4,7 @@ import type { SyncStatus } from '../git/sync/status.ts';
 import type { Forward } from '../ports/forwards.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
 
-export type SandboxState = 'running' | 'stopped' | 'creating' | 'removing' | 'interrupted' | 'engine-down';
+type SandboxState = 'running' | 'stopped' | 'creating' | 'removing' | 'interrupted' | 'engine-down';
 
 export interface SandboxInfo {
   branch: string;
