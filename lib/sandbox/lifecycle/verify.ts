@@ -1,5 +1,7 @@
 import { lstatSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { type Expectation, expectedBuildTools } from '../../runtimes/build-tools.ts';
+import { readerOf } from '../../runtimes/files.ts';
 import type { Runtime } from '../../runtimes/index.ts';
 import { type ExecResult, execInSandbox } from '../exec/collect.ts';
 import { FEATURES, type FeatureContext } from '../features.ts';
@@ -26,7 +28,7 @@ function check(record: SandboxRecord, argv: string[], { signal }: FeatureContext
 
 const complaint = ({ stderr, exitCode }: ExecResult): string => stderr.trim() || `exit code ${exitCode}`;
 
-async function checkRuntime(record: SandboxRecord, runtime: Runtime, context: FeatureContext): Promise<Check[]> {
+async function checkRuntime(record: SandboxRecord, runtime: Expectation, context: FeatureContext): Promise<Check[]> {
   const result = await check(record, runtime.check.argv, context);
   const problem = result.exitCode === 0 ? runtime.check.judge(result.stdout) : complaint(result);
   if (!problem) return [{ name: runtime.family, detail: result.stdout.trim().split('\n')[0] ?? '' }];
@@ -67,8 +69,10 @@ export async function checkWorkspace(record: SandboxRecord, context: FeatureCont
 
 /** Checks the runtimes, and lets each feature finish and check its part. */
 export async function verify(record: SandboxRecord, runtimes: Runtime[], context: FeatureContext): Promise<Check[]> {
+  const { root } = record.repo;
+  const tools = root && record.config.runtimes?.length !== 0 ? expectedBuildTools(readerOf(root)) : [];
   const checks = await allSettled([
-    ...runtimes.map((runtime) => checkRuntime(record, runtime, context)),
+    ...[...runtimes, ...tools].map((runtime) => checkRuntime(record, runtime, context)),
     ...FEATURES.map(async (feature) => (await feature.started?.(record, context)) ?? []),
   ]);
   return checks.flat();
