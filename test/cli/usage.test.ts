@@ -69,6 +69,16 @@ oneEngine('the command line', (engine) => {
     expect((await box.ai('path')).stdout).toBe(`${box.worktree}\n`);
   });
 
+  test('a sandbox whose branch was renamed is really stopped', async () => {
+    const box = await createBox(world, repo, 'before');
+    const boot = ['cut', '-d', ' ', '-f', '22', '/proc/1/stat'];
+    const first = await box.exec(boot);
+    await world.git(repo, 'branch', '-m', 'before', 'after');
+    await world.ok('ai', ['sandbox', 'stop', 'after']);
+    expect(await world.ok('ai', ['sandbox', 'prune', '--dry-run', '--json'])).not.toContain('ai-before');
+    expect(`${await world.ok('ai', ['sandbox', 'exec', 'after', ...boot])}\n`).not.toBe(first.stdout);
+  });
+
   test('a sandbox whose branch has moved on is restored beside it', async () => {
     const box = await createBox(world, repo, 'moved');
     await box.sh('echo work > work');

@@ -4,6 +4,7 @@ import {
   existsSync,
   mkdirSync,
   mkdtempSync,
+  readdirSync,
   readFileSync,
   realpathSync,
   rmSync,
@@ -14,6 +15,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { parse, stringify } from 'smol-toml';
 import { BUILTIN_AGENTS } from '../../lib/sandbox/agents/resolve.ts';
+import { livePid } from '../../lib/sandbox/state/process-id.ts';
 import { isolatedEnvironment, replaceProcessEnvironment } from './environment.ts';
 import { checkout, type EngineName, type Env, engineNamed, machine, type TestEngine } from './machine.ts';
 import { endProcess } from './processes.ts';
@@ -201,6 +203,12 @@ export class World {
       for (const cwd of this.repos.filter(existsSync)) await this.ai(['sandbox', 'rm', '--all', '--force'], { cwd });
     }
     await this.endBroker();
+    // Sandboxes of repositories that a test cloned or moved.
+    const started = join(this.state, 'bubblewrap');
+    for (const name of existsSync(started) ? readdirSync(started) : []) {
+      const pid = livePid(/"init": "(.*)"/.exec(readFileSync(join(started, name), 'utf8'))?.[1] ?? '');
+      if (pid) await endProcess(pid);
+    }
     // Tests and sandboxes leave read-only folders.
     await execa('chmod', ['-R', 'u+rwX', this.root], { reject: false });
     await execa('rm', ['-rf', this.root]);

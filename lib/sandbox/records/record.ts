@@ -1,10 +1,10 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Engine, Instance } from '../backends/types.ts';
 import type { Config, ConfigInput } from '../config/types.ts';
 import { Git } from '../shared/git.ts';
 import type { Unit } from '../shared/git-protocol.ts';
 import { statePath } from '../state/home.ts';
-import { repositoryName, slug } from './names.ts';
+import { repositoryName } from './names.ts';
 
 export interface Repository {
   /** The real path of the common git directory. */
@@ -80,8 +80,9 @@ export function foldersOf({ name, repo }: Pick<SandboxRecord, 'name' | 'repo'>):
   };
 }
 
+/** Named for the branch as it was at first. A name that followed a rename would lose hold of what is running. */
 export function instanceOf(record: SandboxRecord): Instance {
-  return { name: `ai-${slug(record.branch, 28)}-${record.id}`, folder: sandboxFolder(record.name) };
+  return { name: `ai-${basename(record.keptPrefix)}`, folder: sandboxFolder(record.name) };
 }
 
 /** Equal for engines that are the same daemon or store. */
