@@ -9,6 +9,7 @@ import { codeOf, SandboxError } from '../shared/errors.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import { makeRoom } from '../state/reserve.ts';
 
+const SUCCESSOR_MS = 3000;
 const START_TIMEOUT_MS = 30_000;
 /** What git and the engines' clients need. The broker outlives the shell that starts it, and gets no key this way. */
 const INHERITED =
@@ -77,6 +78,13 @@ async function connect(startIfNeeded: boolean): Promise<Duplex> {
       starting = undefined;
     });
     await starting;
+  }
+}
+
+/** Gives a broker's keeper, or a newer version's client, a moment to start the next one before this process would. */
+export async function awaitNextBroker(): Promise<void> {
+  for (const began = Date.now(); Date.now() - began < SUCCESSOR_MS; await sleep(10)) {
+    if ((await connectIfRunning())?.destroy()) return;
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
-import { broker, workerOf } from '../broker/client.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { awaitNextBroker, broker, workerOf } from '../broker/client.ts';
 import { badChannel, noAnswer } from '../channel/frames.ts';
 import {
   FRAME,
@@ -71,10 +72,14 @@ export async function spawnInSandbox(sandbox: { name: string }, options: Process
     message: (message: ProcessMessage) => message.kind === 'exit' && end.resolve(message),
     detached(error) {
       if (error) return end.reject(error);
-      worker.open<number>('resume', { id, received: link.received }).then(
-        ({ stream, result }) => link.attach(stream, result),
-        (cause) => end.reject(stopped(cause)),
-      );
+      // A broker that is dying may still accept a connection.
+      sleep(20)
+        .then(awaitNextBroker)
+        .then(() => worker.open<number>('resume', { id, received: link.received }))
+        .then(
+          ({ stream, result }) => link.attach(stream, result),
+          (cause) => end.reject(stopped(cause)),
+        );
     },
   });
   link.attach(first.stream, first.result);
