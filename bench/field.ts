@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
+import { copyFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { run } from '../lib/sandbox/shared/run.ts';
 import { replaceProcessEnvironment } from '../test/support/environment.ts';
-import { isRoot, type TestEngine } from '../test/support/machine.ts';
+import { isRoot, machine, type TestEngine } from '../test/support/machine.ts';
 import { makeWorld, type World } from '../test/support/world.ts';
 import { byHand } from './contenders/by-hand.ts';
 import { devcontainer, setUpDevcontainer } from './contenders/devcontainer.ts';
@@ -44,12 +45,24 @@ export class Field {
     const project = { 'package.json': '{}\n', '.gitignore': 'node_modules\n.sandcastle\n' };
     this.repo = await this.world.repo({ ...sourceFiles(files), ...project });
     await this.run('git', 'gc', '--quiet');
+    if (this.engine.backend !== 'bubblewrap' && machine().images === 'stand-in') await this.useOwnNode();
     const first = await this.create('ai CLI');
     if (this.engine.backend !== 'bubblewrap') await this.shareImage();
     await this.discard(first);
     // Reading it slows each start of Node by more than some of the times measured, and only the build needed it.
     delete this.world.env.NODE_EXTRA_CA_CERTS;
     await this.world.endBroker();
+  }
+
+  /** The stand-in's Node is built without a start-up snapshot. This machine's starts as the official image's does. */
+  private async useOwnNode(): Promise<void> {
+    const base = `localhost/bench-node:${process.versions.node}`;
+    this.world.configure({ image: { base } });
+    if ((await this.client('images', '--quiet', base)) !== '') return;
+    const dockerfile = 'FROM docker.io/library/node:22-bookworm-slim\nCOPY node /usr/local/bin/node\n';
+    const context = dirname(this.world.write(join(this.world.root, 'base/Dockerfile'), dockerfile));
+    copyFileSync(process.execPath, join(context, 'node'));
+    await this.client('build', '--tag', base, context);
   }
 
   /** Gives the others the image that we have just run, with a main process that waits. */
