@@ -56,6 +56,8 @@ try {
       process.exitCode = 1;
     }
     outcomes.push({ scenario, cells });
+    // So that an interrupted run has not been for nothing.
+    console.error(tables([{ scenario, cells }]));
   }
   console.log(`Medians of ${runs} on ${setting}. Load average at the start: ${load}.\n\n${tables(outcomes)}`);
 } finally {
