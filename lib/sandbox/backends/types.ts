@@ -13,6 +13,8 @@ export interface Engine {
   env: Record<string, string>;
   /** Whether the worker dials a mounted socket, or the host reaches it through the engine's `exec`. */
   channel: 'socket' | 'exec';
+  /** Set where it shares no file system with this machine. Its plans then have volumes and no mounts. */
+  remote?: boolean;
   rootless: boolean;
   /** Set on a Docker daemon with `userns-remap`, whose containers could not write the host user's files. */
   remapsUsers?: boolean;
@@ -54,6 +56,11 @@ export interface Plan extends Instance {
   hostname: string;
   /** In order: a mount comes after the one that it lies in. Every source exists. */
   mounts: Mount[];
+  /**
+   * On a remote engine: folders, none inside another, that `user` can write and whose content outlives `stop` and
+   * `remove`. A later plan of the same name finds them as they were.
+   */
+  volumes?: string[];
   /** Holds only limits that the engine enforces. */
   limits: Limits;
   shmBytes: number;
@@ -62,7 +69,7 @@ export interface Plan extends Instance {
   /** Never a secret, since engines show it. The backend supplies PATH. */
   env: Record<string, string>;
   labels: Record<string, string>;
-  /** The host user, who owns every file that the sandbox makes. */
+  /** Who owns every file that the sandbox makes: the host user, or on a remote engine a fixed one that is not root. */
   user: { uid: number; gid: number };
   /** Whether to relabel our own mounts where SELinux is on. */
   relabel: boolean;
@@ -92,4 +99,11 @@ export interface Backend {
   remove(engine: Engine, instance: Instance): Promise<void>;
   /** The names of the instances, running or not, that carry a label. */
   labelled(engine: Engine, label: string, value: string): Promise<string[]>;
+  /** The storage behind `Plan.volumes`, which `start` makes with the plan's labels. */
+  volumes?: {
+    /** The names of the instances, present or not, whose storage carries a label. */
+    labelled(engine: Engine, label: string, value: string): Promise<string[]>;
+    /** Deletes for good the storage of an instance that has been removed. Missing storage is no error. */
+    remove(engine: Engine, instance: Instance): Promise<void>;
+  };
 }
