@@ -7,7 +7,7 @@ import type { Forward } from '../ports/forwards.ts';
 import { remotesLink } from '../remotes/broker-feature.ts';
 import { githubLink } from '../remotes/github-feature.ts';
 import { signingLink } from '../signing/broker-feature.ts';
-import { workspaceLink } from '../workspace/link.ts';
+import { envLink, workspaceLink } from '../workspace/link.ts';
 import type { Link } from './link.ts';
 
 /** What one feature does in the broker for one running sandbox. */
@@ -42,5 +42,9 @@ export const BROKER_FEATURES: BrokerFeature[] = [
   remotesLink,
   githubLink,
   portsLink,
+  envLink,
   workspaceLink,
 ];
+
+/** Those that a sandbox without git has. */
+export const FOLDER_FEATURES = [networkLink, portsLink, envLink];

@@ -8,11 +8,11 @@ import { lostChannel, noAnswer } from '../channel/frames.ts';
 import { recordRename } from '../git/renamed.ts';
 import { GitSync } from '../git/sync/git-sync.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
-import { instanceOf, type SandboxRecord } from '../records/record.ts';
+import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { readRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { withLock } from '../state/lock.ts';
-import { BROKER_FEATURES, type FeatureLink } from './features.ts';
+import type { FeatureLink } from './features.ts';
 import { recall, remember } from './memory.ts';
 import { watchPointer } from './pointer-watch.ts';
 import { openTransport, type Transport } from './transport.ts';
@@ -24,7 +24,8 @@ const CONNECT_TIMEOUT_MS = 20_000;
 const CLOSE_TIMEOUT_MS = 5000;
 const MAX_CHECK_PAUSE_MS = 10_000;
 
-export function notRunning({ branch }: { branch: string }): SandboxError {
+export function notRunning({ branch }: { branch?: string }): SandboxError {
+  if (branch === undefined) return new SandboxError('SANDBOX_NOT_RUNNING', 'The sandbox has ended.', 'Make another.');
   return new SandboxError(
     'SANDBOX_NOT_RUNNING',
     `The sandbox of ${branch} is not running.`,
@@ -33,7 +34,7 @@ export function notRunning({ branch }: { branch: string }): SandboxError {
 }
 
 /** The broker's side of one running sandbox. */
-export class Link {
+export class Link<R extends BaseRecord = SandboxRecord> {
   /** The worker. A call waits for a channel that is being reopened. */
   readonly channel: Peer = Peer.over(async () => (await this.#connected()).request());
   features: FeatureLink[] = [];
@@ -51,7 +52,7 @@ export class Link {
   #closing: Promise<void> | undefined;
 
   constructor(
-    public record: SandboxRecord,
+    public record: R,
     private readonly onClosed: () => void,
   ) {}
 
@@ -78,8 +79,8 @@ export class Link {
     return recall(this.record.name, key) as T | undefined;
   }
 
-  async open(): Promise<void> {
-    this.features = await Promise.all(BROKER_FEATURES.map((feature) => feature(this)));
+  async open(features: ((link: this) => FeatureLink | Promise<FeatureLink>)[]): Promise<void> {
+    this.features = await Promise.all(features.map((feature) => feature(this)));
     this.#transport = await openTransport(this.record, (stream) => this.#accept(stream));
   }
 
@@ -96,7 +97,7 @@ export class Link {
   }
 
   /** Starts syncing. The record is that of a sandbox which is now whole. */
-  begin(record: SandboxRecord): void {
+  begin(record: R & SandboxRecord): void {
     if (this.work || this.#closing) return;
     const git = this.#startWork(record);
     if (!this.#ready) return;
@@ -109,7 +110,7 @@ export class Link {
   /** Takes up a record whose branch was renamed or whose repository moved. The channel and its commands stay. */
   reread(): Promise<void> {
     const swap = async (): Promise<void> => {
-      const record = readRecord(this.record.name);
+      const record = readRecord<R & SandboxRecord>(this.record.name);
       if (!this.work || !record) return;
       if (record.branch === this.record.branch && isDeepStrictEqual(record.repo, this.record.repo)) return;
       for (const part of [this.work.counter, this.work.pointer]) part.close();
@@ -122,7 +123,7 @@ export class Link {
     return this.rereading;
   }
 
-  #startWork(record: SandboxRecord): GitSync {
+  #startWork(record: R & SandboxRecord): GitSync {
     this.record = record;
     const counter = new WorkCounter(record);
     const followRename = (): unknown =>
@@ -130,7 +131,7 @@ export class Link {
     this.work = {
       counter,
       git: new GitSync(record, this.channel, () => counter.invalidate(), followRename),
-      pointer: watchPointer(this),
+      pointer: watchPointer(this, record),
     };
     if (!this.#ready) this.#checkLater();
     return this.work.git;

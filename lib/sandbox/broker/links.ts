@@ -1,20 +1,21 @@
 import { sandboxLock } from '../lifecycle/locked.ts';
-import type { SandboxRecord } from '../records/record.ts';
+import { type BaseRecord, FOLDER_PREFIX } from '../records/record.ts';
 import { flushRecord, readRecord } from '../records/store.ts';
 import { isLocked } from '../state/lock.ts';
+import { BROKER_FEATURES, FOLDER_FEATURES } from './features.ts';
 import { Link, notRunning } from './link.ts';
 import { ensureKeeper } from './memory.ts';
 
 /** What a start need not wait for comes this much later. */
 const AFTER_START_MS = 100;
 
-const links = new Map<string, Promise<Link>>();
+const links = new Map<string, Promise<Link<BaseRecord>>>();
 
 export function linkCount(): number {
   return links.size;
 }
 
-export function existingLink(name: string): Promise<Link | undefined> {
+export function existingLink(name: string): Promise<Link<BaseRecord> | undefined> {
   return Promise.resolve(links.get(name)).catch(() => undefined);
 }
 
@@ -23,16 +24,17 @@ export async function closeLink(name: string): Promise<void> {
 }
 
 /** Whether a command is in the midst of starting it, and may have lost the broker that it began with. */
-function isBeingStarted({ name, state }: SandboxRecord): boolean {
+function isBeingStarted({ name, state }: BaseRecord): boolean {
   return state !== 'removing' && isLocked(sandboxLock(name));
 }
 
-function takeOn(name: string, running: boolean): Promise<Link> {
+function takeOn(name: string, running: boolean): Promise<Link<BaseRecord>> {
   const record = readRecord(name);
+  const gitless = name.startsWith(FOLDER_PREFIX);
   if (!record || (running && record.state !== 'running' && !isBeingStarted(record)))
-    throw notRunning(record ?? { branch: name });
+    throw notRunning(record ?? { branch: gitless ? undefined : name });
   const link = new Link(record, () => links.delete(name));
-  const opening = link.open().then(
+  const opening = link.open(gitless ? FOLDER_FEATURES : BROKER_FEATURES).then(
     () => link,
     async (error) => {
       await link.close();
@@ -44,10 +46,10 @@ function takeOn(name: string, running: boolean): Promise<Link> {
 }
 
 /** Takes on a sandbox that is about to start or, with `running`, one that should be running. */
-export async function openLink(name: string, { running }: { running: boolean }): Promise<Link> {
+export async function openLink(name: string, { running }: { running: boolean }): Promise<Link<BaseRecord>> {
   const link = await (links.get(name) ?? takeOn(name, running));
   // The record decides when sync begins, since the command that wrote it may be killed before it can say so.
-  const record = running && !link.work ? readRecord(name) : undefined;
+  const record = running && !link.work && !name.startsWith(FOLDER_PREFIX) ? readRecord(name) : undefined;
   if (record?.state === 'running') {
     link.begin(record);
     setTimeout(() => {

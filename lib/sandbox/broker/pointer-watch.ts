@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { backendOf } from '../backends/index.ts';
 import { pointerInode, repairPointer } from '../git/worktree.ts';
 import { packageFile } from '../package-files.ts';
-import { instanceOf } from '../records/record.ts';
+import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { FolderWatch } from '../shared/watch.ts';
 import { statePath } from '../state/home.ts';
 import type { Link } from './link.ts';
@@ -12,8 +12,7 @@ import type { Link } from './link.ts';
  * Replacing the worktree's `.git` file on the host detaches the mount that hides it, and the agent could then point
  * the user's git anywhere. So the sandbox is stopped at once, the file is repaired, and the sandbox starts again.
  */
-export function watchPointer(link: Link): FolderWatch {
-  const { record } = link;
+export function watchPointer(link: Link<BaseRecord>, record: SandboxRecord): FolderWatch {
   let tripped = false;
   const check = async (): Promise<void> => {
     if (tripped || pointerInode(record) === record.pointerInode) return;

@@ -6,6 +6,7 @@ import type { Side } from '../git/sync/direction.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
 import type { Forward } from '../ports/forwards.ts';
+import type { BaseRecord } from '../records/record.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { isLocked } from '../state/lock.ts';
 import type { Link } from './link.ts';
@@ -30,13 +31,13 @@ export interface LiveStatus {
   warnings: string[];
 }
 
-async function reach({ name, env }: ForSandbox): Promise<Link> {
+async function reach({ name, env }: ForSandbox): Promise<Link<BaseRecord>> {
   const link = await openLink(name, { running: true });
   await Promise.all([link.meetClient(env), link.reach()]);
   return link;
 }
 
-function withCommandEnv({ features }: Link, { bare, ...request }: ProcessRequest): ProcessRequest {
+function withCommandEnv({ features }: Link<BaseRecord>, { bare, ...request }: ProcessRequest): ProcessRequest {
   if (bare) return request;
   return { ...request, env: Object.assign({}, ...features.map((feature) => feature.commandEnv?.()), request.env) };
 }
@@ -45,7 +46,7 @@ function withCommandEnv({ features }: Link, { bare, ...request }: ProcessRequest
  * Closes the link of a client that was killed before it launched anything. While it holds the sandbox's lock, it may
  * be waiting for a busy engine, which would say that the sandbox does not run.
  */
-function letGoIfAbandoned(link: Link): void {
+function letGoIfAbandoned(link: Link<BaseRecord>): void {
   setTimeout(() => {
     if (isLocked(sandboxLock(link.record.name))) letGoIfAbandoned(link);
     else link.reach().catch(() => {});

@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { backendOf } from '../backends/index.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
-import { foldersOf, instanceOf, type SandboxRecord } from '../records/record.ts';
+import { type BaseRecord, foldersOf, instanceOf } from '../records/record.ts';
 import { INSIDE } from '../shared/layout.ts';
 
 const RECONNECT_MS = 100;
@@ -15,7 +15,7 @@ export interface Transport {
   close(): void;
 }
 
-export async function openTransport(record: SandboxRecord, onConnection: (stream: Duplex) => void): Promise<Transport> {
+export async function openTransport(record: BaseRecord, onConnection: (stream: Duplex) => void): Promise<Transport> {
   const { engine } = record;
   if (engine.channel === 'exec') {
     const dial = (): void => {

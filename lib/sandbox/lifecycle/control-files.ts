@@ -5,7 +5,7 @@ import { formatGitConfig } from '../gitconfig/format.ts';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import { sandboxGitFiles } from '../gitconfig/sanitize.ts';
 import { packageFile, readTemplate } from '../package-files.ts';
-import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { type BaseRecord, foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { writeAtomic } from '../shared/atomic-write.ts';
 import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 import { makePrivateFolder } from '../state/home.ts';
@@ -26,7 +26,7 @@ function accounts(): Record<'passwd' | 'group', string> {
 }
 
 /** Writes what the sandbox reads and cannot change. Files that an earlier start wrote, and this one does not, go. */
-export function writeControlFiles(record: SandboxRecord, hostGitConfig: GitConfigEntry[], added: Contribution[]): void {
+export function writeControlFiles(record: BaseRecord, hostGitConfig: GitConfigEntry[], added: Contribution[]): void {
   const { control } = foldersOf(record);
   const git = sandboxGitFiles(hostGitConfig, process.env);
   // Some engines show mounted files as another user's.
@@ -60,6 +60,10 @@ export function writeControlFiles(record: SandboxRecord, hostGitConfig: GitConfi
 export function makeFolders(record: SandboxRecord): void {
   const { home, workspace: _workspace, ...others } = foldersOf(record);
   for (const folder of Object.values(others)) makePrivateFolder(folder);
+  makeHome(home);
+}
+
+export function makeHome(home: string): void {
   if (existsSync(home)) return;
   // Git reads ~/.gitconfig after this one, and writes there, so `git config --global` works inside.
   writeAtomic(

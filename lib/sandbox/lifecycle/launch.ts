@@ -1,9 +1,11 @@
 import { backendOf } from '../backends/index.ts';
+import type { Plan } from '../backends/types.ts';
 import { broker, callIfRunning } from '../broker/client.ts';
 import type { CallOptions } from '../channel/calls.ts';
 import { type Contribution, FEATURES, type FeatureContext } from '../features.ts';
 import { mountStores } from '../git/stores.ts';
-import { instanceOf, type SandboxRecord } from '../records/record.ts';
+import type { Operation } from '../progress.ts';
+import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
@@ -22,7 +24,7 @@ export async function allSettled<T extends readonly unknown[] | []>(
 
 export function tellBroker<T>(
   service: string,
-  { name }: SandboxRecord,
+  { name }: BaseRecord,
   params: object = {},
   options?: CallOptions,
 ): Promise<T> {
@@ -30,7 +32,7 @@ export function tellBroker<T>(
 }
 
 /** On a busy machine, a sandbox that runs can take longer to start its worker than any later call may. */
-async function awaitWorker(record: SandboxRecord, signal: AbortSignal | undefined, tries = 4): Promise<void> {
+async function awaitWorker(record: BaseRecord, signal: AbortSignal | undefined, tries = 4): Promise<void> {
   try {
     await tellBroker('reach', record);
   } catch (error) {
@@ -41,8 +43,6 @@ async function awaitWorker(record: SandboxRecord, signal: AbortSignal | undefine
 
 /** Starts the sandbox's instance, and waits until its worker answers. */
 export async function launch(record: SandboxRecord, context: FeatureContext): Promise<void> {
-  const { engine } = record;
-  const backend = backendOf(engine);
   const tasks = tasksFolder(record);
   const added: Contribution[] = [
     {
@@ -54,7 +54,14 @@ export async function launch(record: SandboxRecord, context: FeatureContext): Pr
     ...(await allSettled(FEATURES.map(async (feature) => (await feature.prepare?.(record, context)) ?? {}))),
   ];
   writeControlFiles(record, context.hostGitConfig, added);
-  const plan = planOf(record, added);
+  await startPlan(record, planOf(record, added), context);
+  await allSettled(FEATURES.map((feature) => feature.launched?.(record, context)));
+}
+
+/** The part of a launch that has nothing to do with git. */
+export async function startPlan(record: BaseRecord, plan: Plan, context: Operation): Promise<void> {
+  const { engine } = record;
+  const backend = backendOf(engine);
   prepareMountPoints(plan.mounts);
   // Not interrupted: an engine whose client is killed may make the container after the rollback has looked for it.
   await allSettled([backend.start(engine, plan, { onProgress: context.onProgress }), tellBroker('expect', record)]);
@@ -67,7 +74,6 @@ export async function launch(record: SandboxRecord, context: FeatureContext): Pr
       'The sandbox needs `sh`, git and Node 18 or newer, and enough memory. `ai sandbox doctor` checks the machine.';
     throw new SandboxError('START_FAILED', `The sandbox did not start.\n${words || (error as Error).message}`, hint);
   }
-  await allSettled(FEATURES.map((feature) => feature.launched?.(record, context)));
 }
 
 /** Records that the sandbox is whole and running, and has the broker sync it. */

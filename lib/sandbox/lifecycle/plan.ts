@@ -3,7 +3,7 @@ import { resolveLimits } from '../backends/limits.ts';
 import type { Mount, Plan } from '../backends/types.ts';
 import type { Contribution } from '../features.ts';
 import { shortHash, slug } from '../records/names.ts';
-import { foldersOf, instanceOf, type SandboxRecord } from '../records/record.ts';
+import { type BaseRecord, foldersOf, instanceOf } from '../records/record.ts';
 import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
 import { hostUser } from './control-files.ts';
@@ -15,8 +15,8 @@ export function ownerLabel(): [name: string, value: string] {
   return ['agent-infra.owner', shortHash(statePath())];
 }
 
-/** Everything that is fixed when the sandbox starts. */
-export function planOf(record: SandboxRecord, added: Contribution[]): Plan {
+/** Everything that is fixed when the sandbox starts. One without git has its workspace among the mounts `added`. */
+export function planOf(record: BaseRecord, added: Contribution[]): Plan {
   const { engine, config, branch } = record;
   const folders = foldersOf(record);
   const writable = (source: string, target: string): Mount => ({ source, target, readOnly: false, ours: true });
@@ -24,17 +24,20 @@ export function planOf(record: SandboxRecord, added: Contribution[]): Plan {
     ...writable(join(folders.control, name), target),
     readOnly: true,
   });
+  const ofBranch = [
+    writable(folders.workspace, INSIDE.workspace),
+    control('gitfile', `${INSIDE.workspace}/.git`),
+    writable(folders.git, INSIDE.git),
+    writable(folders.shareCommon, INSIDE.shareCommon),
+    writable(folders.shareBranch, INSIDE.shareBranch),
+  ];
   return {
     ...instanceOf(record),
     image: record.image,
-    hostname: `sandbox-${slug(branch, 40)}`,
+    hostname: `sandbox-${slug(branch ?? record.id, 40)}`,
     mounts: [
-      writable(folders.workspace, INSIDE.workspace),
-      control('gitfile', `${INSIDE.workspace}/.git`),
-      writable(folders.git, INSIDE.git),
+      ...(branch === undefined ? [] : ofBranch),
       writable(folders.home, INSIDE.home),
-      writable(folders.shareCommon, INSIDE.shareCommon),
-      writable(folders.shareBranch, INSIDE.shareBranch),
       control('', INSIDE.control),
       control('passwd', '/etc/passwd'),
       control('group', '/etc/group'),
@@ -47,7 +50,7 @@ export function planOf(record: SandboxRecord, added: Contribution[]): Plan {
       HOME: INSIDE.home,
       USER: SANDBOX_USER,
       LANG: 'C.UTF-8',
-      AGENT_INFRA_BRANCH: branch,
+      ...(branch !== undefined && { AGENT_INFRA_BRANCH: branch }),
       ...Object.assign({}, ...added.map(({ env }) => env)),
     },
     labels: Object.fromEntries([ownerLabel(), [SANDBOX_LABEL, record.name]]),

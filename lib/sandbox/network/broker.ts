@@ -3,6 +3,7 @@ import type { Duplex } from 'node:stream';
 import type { FeatureLink } from '../broker/features.ts';
 import type { Link } from '../broker/link.ts';
 import { splice } from '../channel/calls.ts';
+import type { BaseRecord } from '../records/record.ts';
 import { bareHost } from './address.ts';
 import { portOf } from './company-proxy.ts';
 import { logPath, PROXY_PORT, readDefaults } from './defaults.ts';
@@ -16,7 +17,7 @@ const MAX_CONNECTIONS = 512;
 const TOO_MANY = `HTTP/1.1 503 A sandbox can hold ${MAX_CONNECTIONS} connections\r\nConnection: close\r\n\r\n`;
 
 /** The proxy, `host_ports` and the host's local npm registries, for one sandbox. */
-export function networkLink(link: Link): FeatureLink {
+export function networkLink(link: Link<BaseRecord>): FeatureLink {
   const { mode, host_ports } = link.record.config.network;
   const defaults = readDefaults(link.record);
   const log = new NetworkLog(logPath(link.record));

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { foldersOf, type SandboxRecord } from '../records/record.ts';
+import { type BaseRecord, foldersOf } from '../records/record.ts';
 import { readCached, writeStored } from '../state/store.ts';
 
 /** Inside, on loopback. */
@@ -17,18 +17,18 @@ export interface Defaults {
   local: string[];
 }
 
-function pathOf(record: SandboxRecord): string {
+function pathOf(record: BaseRecord): string {
   return join(foldersOf(record).root, 'network.json');
 }
 
-export function logPath(record: SandboxRecord): string {
+export function logPath(record: BaseRecord): string {
   return join(foldersOf(record).root, 'network-log.json');
 }
 
-export function readDefaults(record: SandboxRecord): Defaults {
+export function readDefaults(record: BaseRecord): Defaults {
   return readCached<Defaults>(pathOf(record)) ?? { allow: [], allowPrivate: [], authenticated: [], local: [] };
 }
 
-export function writeDefaults(record: SandboxRecord, defaults: Defaults): void {
+export function writeDefaults(record: BaseRecord, defaults: Defaults): void {
   writeStored(pathOf(record), defaults);
 }

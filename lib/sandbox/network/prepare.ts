@@ -7,7 +7,7 @@ import { hostCertificates } from '../host/certificates.ts';
 import { registriesIn } from '../host/npm.ts';
 import { type Npmrc, readNpmrc } from '../host/npmrc.ts';
 import { runtimeHosts, runtimeSettings } from '../host/runtime-hosts.ts';
-import { foldersOf, type SandboxRecord } from '../records/record.ts';
+import { type BaseRecord, foldersOf } from '../records/record.ts';
 import { SandboxError, unlessMissing } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { isLoopback } from './address.ts';
@@ -32,11 +32,11 @@ const CA_VARIABLES = [
 const ANCHORS = ['/usr/local/share/ca-certificates', '/etc/pki/ca-trust/source/anchors'];
 
 /** Only Docker lets a process with no capabilities listen on a low port. */
-function canListen({ engine }: SandboxRecord, port: number): boolean {
+function canListen({ engine }: BaseRecord, port: number): boolean {
   return port !== PROXY_PORT && (port >= 1024 || engine.backend === 'docker');
 }
 
-function checkHostPorts(record: SandboxRecord): void {
+function checkHostPorts(record: BaseRecord): void {
   const { mode, host_ports } = record.config.network;
   const port = host_ports.find((each) => !canListen(record, each));
   if (mode === 'none' || port === undefined) return;
@@ -45,7 +45,7 @@ function checkHostPorts(record: SandboxRecord): void {
   throw new SandboxError('BAD_HOST_PORT', `Port ${port} cannot be opened inside: ${why}.`, hint);
 }
 
-async function findDefaults(record: SandboxRecord, runtimes: Runtime[]): Promise<Defaults> {
+async function findDefaults(record: BaseRecord, runtimes: Runtime[]): Promise<Defaults> {
   const agents = resolveAgents(record.config).flatMap(({ hosts }) => hosts);
   const registries = userRegistries(process.env, record.repo.root);
   const mirrors = runtimes.length > 0 ? await runtimeHosts(runtimes) : [];
@@ -65,7 +65,7 @@ function hasPrivateAuthority(npm: Npmrc): boolean {
 }
 
 /** Writes what a sandbox's programs need to use the proxy, and gives the variables that point them at it. */
-export async function prepareNetwork(record: SandboxRecord): Promise<Contribution> {
+export async function prepareNetwork(record: BaseRecord): Promise<Contribution> {
   checkHostPorts(record);
   const runtimes = resolveRuntimes(record.config.runtimes, record.repo.root ?? record.repo.commonDir);
   const defaults = await findDefaults(record, runtimes);

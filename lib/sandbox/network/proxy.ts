@@ -53,7 +53,7 @@ export class SandboxProxy {
   private readonly origins = new WeakMap<Duplex, string>();
 
   constructor(
-    private readonly branch: string,
+    private readonly branch: string | undefined,
     private readonly log: NetworkLog,
     private readonly terms: () => Terms,
   ) {

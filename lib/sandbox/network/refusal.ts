@@ -12,12 +12,13 @@ function allowCommand(branch: string, destination: Destination, refusal: Refusal
 }
 
 /** One line that tells an agent why it was refused, and what to ask its user for. */
-export function explainRefusal(branch: string, destination: Destination, refusal: Refusal): string {
+export function explainRefusal(branch: string | undefined, destination: Destination, refusal: Refusal): string {
   const entry = entryFor(destination);
   if (refusal === 'no-network') return `Blocked ${entry}: this sandbox has no network (network.mode is "none").`;
   if (isLoopback(destination.host)) {
     return `Blocked ${entry}: it is the host's loopback. Ask the user to add ${destination.port} to network.host_ports.`;
   }
   const why = refusal === 'private' ? 'it is a private address' : "it is not on this sandbox's allowlist";
+  if (branch === undefined) return `Blocked ${entry}: ${why}. Ask the user to add it to network.allow.`;
   return `Blocked ${entry}: ${why}. Ask the user to run, on the host: ${allowCommand(branch, destination, refusal)}`;
 }

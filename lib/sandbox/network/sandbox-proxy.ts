@@ -1,7 +1,7 @@
 import { networkInterfaces } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import type { Link } from '../broker/link.ts';
-import type { SandboxRecord } from '../records/record.ts';
+import type { BaseRecord } from '../records/record.ts';
 import type { Defaults } from './defaults.ts';
 import { type Grant, readGrants } from './grants.ts';
 import type { NetworkLog } from './log.ts';
@@ -17,7 +17,7 @@ function rules(...entries: string[]): Rule[] {
   return entries.flatMap((entry) => parseRule(entry) ?? []);
 }
 
-function policyOf({ config }: SandboxRecord, defaults: Defaults, grants: Grant[]): Policy {
+function policyOf({ config }: BaseRecord, defaults: Defaults, grants: Grant[]): Policy {
   const { mode, allow, allow_private, host_ports } = config.network;
   // For clients that send even loopback requests to the proxy.
   const hostPorts = host_ports.flatMap((port) => [`localhost:${port}`, `127.0.0.1:${port}`]);
@@ -30,7 +30,7 @@ function policyOf({ config }: SandboxRecord, defaults: Defaults, grants: Grant[]
   };
 }
 
-export function proxyFor(link: Link, defaults: Defaults, log: NetworkLog): SandboxProxy {
+export function proxyFor(link: Link<BaseRecord>, defaults: Defaults, log: NetworkLog): SandboxProxy {
   let last: { terms: Terms; grants: Grant[]; until: number } | undefined;
   return new SandboxProxy(link.record.branch, log, () => {
     const { record, hostEnv } = link;

@@ -3,6 +3,7 @@ import type { FeatureLink } from '../broker/features.ts';
 import type { Link } from '../broker/link.ts';
 import { splice } from '../channel/calls.ts';
 import { listen } from '../channel/unix-socket.ts';
+import type { BaseRecord } from '../records/record.ts';
 import { codeOf, SandboxError, toSandboxError } from '../shared/errors.ts';
 import { candidatePorts, type Forward, readForwards, type StoredForward, saveForwards } from './forwards.ts';
 
@@ -16,7 +17,7 @@ class Forwarder {
   readonly #stored: Map<number, StoredForward>;
   readonly #servers = new Map<number, Server>();
 
-  constructor(private readonly link: Link) {
+  constructor(private readonly link: Link<BaseRecord>) {
     this.#stored = new Map(readForwards(link.record).map((forward) => [forward.port, forward]));
   }
 
@@ -104,7 +105,7 @@ class Forwarder {
   }
 }
 
-export async function portsLink(link: Link): Promise<FeatureLink> {
+export async function portsLink(link: Link<BaseRecord>): Promise<FeatureLink> {
   const forwarder = new Forwarder(link);
   await forwarder.restore();
   return {

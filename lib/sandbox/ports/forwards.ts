@@ -1,5 +1,5 @@
 import { shortHash } from '../records/names.ts';
-import { type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { type BaseRecord, sandboxFolder } from '../records/record.ts';
 import { readCached, writeStored } from '../state/store.ts';
 
 export interface Forward {
@@ -28,10 +28,10 @@ export function candidatePorts(name: string, port: number, count: number): numbe
   );
 }
 
-export function readForwards({ name }: SandboxRecord): StoredForward[] {
+export function readForwards({ name }: BaseRecord): StoredForward[] {
   return readCached<{ forwards: StoredForward[] }>(sandboxFolder(name, 'ports.json'))?.forwards ?? [];
 }
 
-export function saveForwards({ name }: SandboxRecord, forwards: StoredForward[]): void {
+export function saveForwards({ name }: BaseRecord, forwards: StoredForward[]): void {
   writeStored(sandboxFolder(name, 'ports.json'), { forwards });
 }

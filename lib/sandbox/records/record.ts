@@ -19,7 +19,22 @@ export interface Submodule {
   path: string;
 }
 
-export interface SandboxRecord {
+/** What every sandbox has, with or without git. */
+export interface BaseRecord {
+  name: string;
+  id: string;
+  branch?: string;
+  keptPrefix?: string;
+  /** Whose settings, trust and allowed hosts apply. Outside a repository, the folder stands for both paths. */
+  repo: Repository;
+  state: 'creating' | 'running' | 'stopped' | 'removing';
+  createdAt: string;
+  engine: Engine;
+  image?: string;
+  config: Config;
+}
+
+export interface SandboxRecord extends BaseRecord {
   /** Its folder. It stays when the branch is renamed or the repository moves, so never derive it from them. */
   name: string;
   /** New with each `create`. */
@@ -63,8 +78,11 @@ export function repositoryFolder({ commonDir }: Repository, ...parts: string[]):
   return statePath('repositories', repositoryName(commonDir), ...parts);
 }
 
+/** Starts the name of a sandbox without git. That of a branch's sandbox has no underscore. */
+export const FOLDER_PREFIX = 'folder_';
+
 export function sandboxFolder(name: string, ...parts: string[]): string {
-  return statePath('sandboxes', name, ...parts);
+  return statePath(name.startsWith(FOLDER_PREFIX) ? 'folders' : 'sandboxes', name, ...parts);
 }
 
 /** The sandbox can write all but `root` and `control`. */
@@ -81,8 +99,8 @@ export function foldersOf({ name, repo }: Pick<SandboxRecord, 'name' | 'repo'>):
 }
 
 /** Named for the branch as it was at first. A name that followed a rename would lose hold of what is running. */
-export function instanceOf(record: SandboxRecord): Instance {
-  return { name: `ai-${basename(record.keptPrefix)}`, folder: sandboxFolder(record.name) };
+export function instanceOf(record: BaseRecord): Instance {
+  return { name: `ai-${basename(record.keptPrefix ?? record.name)}`, folder: sandboxFolder(record.name) };
 }
 
 /** Equal for engines that are the same daemon or store. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { statePath } from '../state/home.ts';
 import { readStored, writeStored } from '../state/store.ts';
-import { type Repository, type SandboxRecord, sandboxFolder } from './record.ts';
+import { type BaseRecord, type Repository, type SandboxRecord, sandboxFolder } from './record.ts';
 
 /** The record is all that ties a folder of work to its repository, so there are two copies. */
 const MAIN = 'record.json';
@@ -25,15 +25,15 @@ function readRecordIn(folder: string): SandboxRecord | undefined {
   throw new SandboxError('STATE_DAMAGED', `Both records of the sandbox in ${folder} are damaged.`, hint);
 }
 
-export function readRecord(name: string): SandboxRecord | undefined {
-  return readRecordIn(sandboxFolder(name));
+export function readRecord<R extends BaseRecord = SandboxRecord>(name: string): R | undefined {
+  return readRecordIn(sandboxFolder(name)) as R | undefined;
 }
 
 /**
  * A power cut can empty a file that was just replaced, so one copy is on the disk before the other is touched. `create`
  * does not wait for that: a new sandbox holds no work, and the broker flushes the record of a running one.
  */
-export function saveRecordIn(folder: string, record: SandboxRecord): void {
+export function saveRecordIn(folder: string, record: BaseRecord): void {
   const durable = record.state === 'stopped' || record.state === 'removing';
   writeStored(join(folder, SPARE), record, { durable });
   writeStored(join(folder, MAIN), record);

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import type { FeatureLink } from '../broker/features.ts';
 import type { Link } from '../broker/link.ts';
-import type { SandboxRecord } from '../records/record.ts';
+import type { BaseRecord, SandboxRecord } from '../records/record.ts';
 import { shellQuote } from '../shared/text.ts';
 import { unfinishedFile } from './files.ts';
 
 /** The names of the host's variables that `[env]` passes. */
-export function passedNames({ config }: SandboxRecord): string[] {
+export function passedNames({ config }: BaseRecord): string[] {
   return Object.values(config.env).flatMap((value) => (typeof value === 'string' ? [] : value.from_host));
 }
 
@@ -19,8 +19,12 @@ export function unfinishedWarning(record: SandboxRecord): string[] {
   return existsSync(unfinishedFile(record)) ? [warning] : [];
 }
 
-/** Gives each command the variables of `[env]`. A passed one is held in memory, from the last client that had it. */
 export function workspaceLink(link: Link): FeatureLink {
+  return { warnings: () => unfinishedWarning(link.record) };
+}
+
+/** Gives each command the variables of `[env]`. A passed one is held in memory, from the last client that had it. */
+export function envLink(link: Link<BaseRecord>): FeatureLink {
   const held = (name: string): string | undefined => link.recall<string>(`env.${name}`);
   return {
     onClient(env) {
@@ -34,9 +38,6 @@ export function workspaceLink(link: Link): FeatureLink {
       ]);
       return Object.fromEntries(values.filter(([, value]) => value !== undefined));
     },
-    warnings: () => [
-      ...unfinishedWarning(link.record),
-      ...passedNames(link.record).flatMap((name) => (held(name) === undefined ? notSet(name) : [])),
-    ],
+    warnings: () => passedNames(link.record).flatMap((name) => (held(name) === undefined ? notSet(name) : [])),
   };
 }
