@@ -45,7 +45,10 @@ export async function endOtherProcesses(graceMs: number): Promise<boolean> {
     processTable().filter(({ pid, session, name }) => pid > 1 && session !== own && name !== 'ai-relay');
   const found = others();
   // An interactive shell ignores SIGTERM. Either signal lets git remove its locks.
-  for (const signal of ['SIGTERM', 'SIGHUP'] as const) for (const { pid } of found) signalProcess(pid, signal);
+  // All are held still meanwhile, so that none sees another end and acts on it before it is told itself.
+  for (const signal of ['SIGSTOP', 'SIGTERM', 'SIGHUP', 'SIGCONT'] as const) {
+    for (const { pid } of found) signalProcess(pid, signal);
+  }
   const began = Date.now();
   for (let left = found; left.length > 0 && Date.now() - began < 2 * graceMs; left = others()) {
     if (Date.now() - began > graceMs) for (const { pid } of left) signalProcess(pid, 'SIGKILL');

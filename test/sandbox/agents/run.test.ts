@@ -30,6 +30,7 @@ oneEngine(
       repo = await world.repo();
       world.write(join(world.home, '.shelly/notes'), 'first\n');
       world.write(join(world.state, 'dotfiles/.config/thing'), 'dotfile\n');
+      world.write(join(world.state, 'aliases/sandbox.sh'), "\uFEFFalias mine='echo own-$((1 + 1))'\r\n");
     });
 
     test('a missing credential is named before anything is installed or made', async () => {
@@ -112,25 +113,32 @@ oneEngine(
       await second.close();
     });
 
-    test("at the next start, the host's changes follow without writing through the sandbox's links", async () => {
-      const outside = world.write(join(world.root, 'outside/thing'), 'dotfile\n');
-      await inside(`rm ~/.config/thing; ln -s ${outside} ~/.config/thing`);
-      await task(`echo begun; ${waitFor('never')}`, '--detach');
+    test('a run that `stop` ends was cut short, however soon the agent dies', async () => {
+      // A crowd makes the signalling take long enough for a supervisor to see its agent go first.
+      await task('for i in $(seq 300); do sleep 600 >/dev/null 2>&1 & done; echo begun; wait', '--detach');
       await shows('begun');
       await ai('stop', 'a');
       expect(await ai('logs', 'a', '-f')).toMatchObject({
+        exitCode: 125,
         stdout: 'begun\n',
         stderr: expect.stringContaining('cut short'),
       });
+    });
+
+    test("at the next start, the host's changes follow without writing through the sandbox's links", async () => {
+      await world.ok('ai', ['sandbox', 'create', 'a']);
+      const outside = world.write(join(world.root, 'outside/thing'), 'dotfile\n');
+      await inside(`rm ~/.config/thing; ln -s ${outside} ~/.config/thing`);
+      await ai('stop', 'a');
       world.write(join(world.home, '.shelly/notes'), 'second\n');
       world.write(join(world.state, 'dotfiles/.config/thing'), 'changed\n');
-      world.write(join(world.state, 'aliases/sandbox.sh'), "\uFEFFalias mine='echo own-$((1 + 1))'\r\n");
       expect(await inside('cat ~/.shelly/notes ~/setup; echo inside >~/.shelly/notes')).toBe('second\nfirst');
       expect(readFileSync(outside, 'utf8')).toBe('dotfile\n');
       expect(readFileSync(join(world.home, '.shelly/notes'), 'utf8')).toBe('second\n');
     });
 
     test("the shell has the yolo aliases and the user's own", async () => {
+      await world.ok('ai', ['sandbox', 'create', 'a']);
       const terminal = await world.terminal();
       await terminal.type('ai sandbox exec a');
       await terminal.waitFor('[sandbox a]');
@@ -142,6 +150,7 @@ oneEngine(
     });
 
     test('only `rebuild --refresh` installs again, and the old install goes', async () => {
+      await world.ok('ai', ['sandbox', 'create', 'a']);
       const before = await inside('shelly --version');
       await world.ok('ai', ['sandbox', 'rebuild', 'a']);
       expect(await inside('shelly --version')).toBe(before);
