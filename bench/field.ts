@@ -1,16 +1,20 @@
 import { createHash } from 'node:crypto';
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, existsSync, readdirSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { run } from '../lib/sandbox/shared/run.ts';
 import { replaceProcessEnvironment } from '../test/support/environment.ts';
 import { isRoot, machine, type TestEngine } from '../test/support/machine.ts';
+import { until } from '../test/support/until.ts';
 import { makeWorld, type World } from '../test/support/world.ts';
 import { byHand } from './contenders/by-hand.ts';
 import { devcontainer, setUpDevcontainer } from './contenders/devcontainer.ts';
 import { cli, library } from './contenders/ours.ts';
 import { sandcastle } from './contenders/sandcastle.ts';
 import type { Box, Column, Contender } from './types.ts';
+
+const SPARE_BEGUN_MS = 700;
 
 const CONTENDERS: Partial<Record<Column, Contender>> = {
   'ai CLI': cli,
@@ -34,11 +38,12 @@ export class Field {
   readonly image = 'localhost/agent-infra-bench';
   repo = '';
   private branches = 0;
+  private created = false;
   private readonly boxes = new Set<Box>();
 
   constructor(engine: TestEngine) {
     this.engine = engine;
-    this.world = makeWorld(engine);
+    this.world = makeWorld(engine, { spare: true });
   }
 
   async open(files: number): Promise<void> {
@@ -103,7 +108,18 @@ export class Field {
     const branch = this.newBranch();
     const box = { ...(await contender(this, branch)), branch };
     this.boxes.add(box);
+    this.created ||= column.startsWith('ai ');
     return box;
+  }
+
+  /** Waits for what our creates leave running in the background, which would slow whoever is measured next. */
+  async settle(): Promise<void> {
+    if (!this.created) return;
+    this.created = false;
+    await sleep(SPARE_BEGUN_MS);
+    const spares = join(this.world.state, 'spares');
+    const starting = (name: string): boolean => !existsSync(join(spares, name, 'ready'));
+    await until(() => !existsSync(spares) || !readdirSync(spares).some(starting), { timeoutMs: 120_000 });
   }
 
   async remove(box: Box): Promise<void> {

@@ -30,7 +30,9 @@ export async function runScenario(scenario: Scenario, runs: number, signal: Abor
         field.enter();
         try {
           entry.sample ??= await scenario.prepare(field, cell.column);
+          await field.settle();
           const value = await entry.sample();
+          await field.settle();
           if (round > 0) cell.samples.push(value);
         } catch (error) {
           cell.failure = String(error);

@@ -1,26 +1,26 @@
 import { bestPeer, readyBox, SANDBOX_TOOLS, timeCreate } from '../measure.ts';
 import type { Scenario } from '../types.ts';
 
-export default {
-  title: 'Create and first command',
-  columns: SANDBOX_TOOLS,
-  async prepare(field, column) {
-    // Another sandbox is running, as on a working day. `create-cold` has none.
-    await readyBox(field, column);
-    return () => timeCreate(field, column);
-  },
-  targets: [
-    { title: 'CLI on Docker / best peer', value: (m) => m('docker', 'ai CLI') / bestPeer(m), atMost: 0.8 },
-    { title: 'library on Docker / best peer', value: (m) => m('docker', 'ai library') / bestPeer(m), atMost: 0.8 },
-    {
-      title: 'CLI on bubblewrap / best peer on Docker',
-      value: (m) => m('bubblewrap', 'ai CLI') / bestPeer(m),
-      atMost: 0.5,
+/** `onDocker` and `onBubblewrap` are the most that may be taken of the best peer's time. */
+export function creating(title: string, spare: boolean, onDocker: number, onBubblewrap?: number): Scenario {
+  const limits = [['docker', onDocker] as const, ...(onBubblewrap ? [['bubblewrap', onBubblewrap] as const] : [])];
+  return {
+    title,
+    columns: SANDBOX_TOOLS,
+    async prepare(field, column) {
+      field.world.configure({ spare });
+      // Another sandbox is running, as on a working day. `create-cold` has none.
+      await readyBox(field, column);
+      return () => timeCreate(field, column);
     },
-    {
-      title: 'library on bubblewrap / best peer on Docker',
-      value: (m) => m('bubblewrap', 'ai library') / bestPeer(m),
-      atMost: 0.5,
-    },
-  ],
-} satisfies Scenario;
+    targets: limits.flatMap(([engine, atMost]) =>
+      (['ai CLI', 'ai library'] as const).map((column) => ({
+        title: `${column.slice(3)} on ${engine} / best peer on docker`,
+        value: (m) => m(engine, column) / bestPeer(m),
+        atMost,
+      })),
+    ),
+  };
+}
+
+export default creating('Create and first command', true, 0.5, 0.3);

@@ -79,7 +79,7 @@ export class World {
       join(this.home, '.gitconfig'),
       '[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n',
     );
-    this.configure({ backend: engine?.backend, tools: [], agents, image: { build_network: 'host' } });
+    this.configure({ backend: engine?.backend, spare: false, tools: [], agents, image: { build_network: 'host' } });
   }
 
   private own(path: string): void {

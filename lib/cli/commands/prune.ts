@@ -13,6 +13,7 @@ const KINDS: Record<Pruned['kind'], string> = {
   'interrupted-rm': 'interrupted rm',
   trash: 'removed sandbox',
   instance: 'sandbox with no record',
+  spare: 'spare container',
   'service-data': 'service data with no sandbox',
   image: 'unused image',
   'agent-install': 'unused agent install',

@@ -56,9 +56,11 @@ export async function makeSettingsFolder(
   operation: Operation,
 ): Promise<boolean> {
   const folder = settingsFolder(record, agent);
-  if (existsSync(folder)) return false;
-  const aside = sandboxFolder(record.name, 'agents', '.new', agent.name);
-  rmSync(aside, { recursive: true, force: true });
+  // A spare has it mounted, empty.
+  const inPlace = record.state === 'creating';
+  if (!inPlace && existsSync(folder)) return false;
+  const aside = inPlace ? folder : sandboxFolder(record.name, 'agents', '.new', agent.name);
+  if (!inPlace) rmSync(aside, { recursive: true, force: true });
   const seed = await read(await seedOf(record, agent), `${agent.title} settings`, operation);
   notify(operation, 'Could not copy', await applySeed(makePrivateFolder(aside), seed));
   renameSync(aside, folder);

@@ -75,6 +75,8 @@ export interface Plan extends Instance {
   relabel: boolean;
   /** The long-lived main process, which runs under an init. */
   command: string[];
+  /** What a backend with no images shows of the host, where `complete` has worked it out. */
+  hostView?: { flags: string[]; env: Record<string, string> };
 }
 
 export type InstanceState = 'running' | 'stopped' | 'missing';
@@ -82,6 +84,8 @@ export type InstanceState = 'running' | 'stopped' | 'missing';
 export interface Backend {
   /** Whether plans for it need an image. */
   usesImages: boolean;
+  /** Adds what it would take from the caller's environment, so that any process starts the same instance. */
+  complete?(plan: Plan): Plan;
   /**
    * Starts the plan, and returns once its command has been launched. A stopped instance of an equal
    * plan is started again, any other stopped one is replaced, and a running one is left alone.

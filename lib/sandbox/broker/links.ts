@@ -1,6 +1,7 @@
 import { sandboxLock } from '../lifecycle/locked.ts';
 import { type BaseRecord, FOLDER_PREFIX } from '../records/record.ts';
 import { flushRecord, readRecord } from '../records/store.ts';
+import { keepSparesOf } from '../spare/pool.ts';
 import { isLocked } from '../state/lock.ts';
 import { BROKER_FEATURES, FOLDER_FEATURES } from './features.ts';
 import { Link, notRunning } from './link.ts';
@@ -21,6 +22,12 @@ export function existingLink(name: string): Promise<Link<BaseRecord> | undefined
 
 export async function closeLink(name: string): Promise<void> {
   await (await existingLink(name))?.close();
+}
+
+/** A repository keeps its spare only while it has a sandbox running. */
+export async function discardUnusedSpares(): Promise<void> {
+  const open = await Promise.all([...links.keys()].map(existingLink));
+  await keepSparesOf(new Set(open.map((link) => link?.record.repo.commonDir)));
 }
 
 /** Whether a command is in the midst of starting it, and may have lost the broker that it began with. */

@@ -5,12 +5,13 @@ import { type Services, serve, serviceNamed } from '../channel/calls.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
 import { installedBuild } from '../package-files.ts';
 import { listRecords } from '../records/store.ts';
+import { discardOldSpares, hasSpares } from '../spare/pool.ts';
 import { tryLock } from '../state/lock.ts';
 import { livePid } from '../state/process-id.ts';
 import { readCached } from '../state/store.ts';
 import { brokerSocket } from './client.ts';
 import { isHousekeeping, keepHouse } from './housekeeping.ts';
-import { linkCount, openLink } from './links.ts';
+import { discardUnusedSpares, linkCount, openLink } from './links.ts';
 import {
   type BrokerRecord,
   brokerRecordPath,
@@ -95,10 +96,12 @@ async function main(unlock: () => void): Promise<void> {
   await listenUnix(server, brokerSocket());
 
   keepHouse();
+  discardOldSpares();
   setInterval(() => {
     // The code that it has yet to load went with the old version. The keeper starts the new one.
     if (linkCount() > 0 && wasUpgraded(build)) process.exit(0);
-    const idle = !used && clients === 0 && linkCount() === 0 && !isHousekeeping();
+    const idle = !used && clients === 0 && linkCount() === 0 && !isHousekeeping() && !hasSpares();
+    void discardUnusedSpares();
     used = false;
     if (!idle && existsSync(brokerSocket())) return;
     dismissKeeper();

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Plan } from '../backends/types.ts';
 import { type Services, Streamed, serviceNamed, splice } from '../channel/calls.ts';
 import type { ProcessRequest } from '../channel/process-link.ts';
 import type { Counts } from '../git/counts.ts';
@@ -8,9 +9,10 @@ import { sandboxLock } from '../lifecycle/locked.ts';
 import type { Forward } from '../ports/forwards.ts';
 import type { BaseRecord } from '../records/record.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
+import { handOverSpare, wantSpare } from '../spare/pool.ts';
 import { isLocked } from '../state/lock.ts';
 import type { Link } from './link.ts';
-import { closeLink, existingLink, openLink } from './links.ts';
+import { closeLink, discardUnusedSpares, existingLink, openLink } from './links.ts';
 import { forget } from './memory.ts';
 
 /** How long `ls` waits for counts that are out of date. */
@@ -37,9 +39,10 @@ async function reach({ name, env }: ForSandbox): Promise<Link<BaseRecord>> {
   return link;
 }
 
-function withCommandEnv({ features }: Link<BaseRecord>, { bare, ...request }: ProcessRequest): ProcessRequest {
+function withCommandEnv({ features, record }: Link<BaseRecord>, { bare, ...request }: ProcessRequest): ProcessRequest {
   if (bare) return request;
-  return { ...request, env: Object.assign({}, ...features.map((feature) => feature.commandEnv?.()), request.env) };
+  const added = features.map((feature) => feature.commandEnv?.());
+  return { ...request, env: Object.assign({ AGENT_INFRA_BRANCH: record.branch }, ...added, request.env) };
 }
 
 /**
@@ -68,12 +71,15 @@ async function liveStatus(name: string, patience: Promise<undefined>): Promise<L
 
 /** What clients on the host can ask. Each is safe to repeat. */
 export const services: Services = {
-  /** Gets ready for a sandbox that is about to start. */
-  async expect({ name, env }: ForSandbox): Promise<void> {
+  /** Gets ready for a sandbox that is about to start. Gives whether the spare that it took is there for it. */
+  async expect({ name, env, model, spare }: ForSandbox & { model?: Plan; spare?: string }): Promise<boolean> {
     await closeLink(name);
     const link = await openLink(name, { running: false });
     letGoIfAbandoned(link);
+    if (model) wantSpare(link.record, model);
+    const handedOver = spare !== undefined && handOverSpare(spare);
     await link.meetClient(env);
+    return handedOver;
   },
 
   /** Waits for the worker of a sandbox that has been launched. */
@@ -93,6 +99,7 @@ export const services: Services = {
   async release({ name, removed }: ForSandbox & { removed?: boolean }): Promise<void> {
     await closeLink(name);
     if (removed) forget(name);
+    await discardUnusedSpares();
   },
 
   async sync({ keep, ...sandbox }: ForSandbox & { keep?: Side }): Promise<SyncStatus> {

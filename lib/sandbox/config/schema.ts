@@ -1,5 +1,5 @@
 import { agents } from './sections/agents.ts';
-import { backend, channel, engine } from './sections/backend.ts';
+import { backend, channel, engine, spare } from './sections/backend.ts';
 import { runtimes, tools } from './sections/contents.ts';
 import { credentials } from './sections/credentials.ts';
 import { env } from './sections/env.ts';
@@ -18,6 +18,7 @@ export const schema = table({
   backend,
   engine,
   channel,
+  spare,
   runtimes,
   tools,
   image,

@@ -10,7 +10,7 @@ import { statePath } from '../state/home.ts';
 import { type Check, check, ok } from './check.ts';
 import { checkEngines, checkLimits, checkSharing } from './engines.ts';
 import type { Fix } from './fixes.ts';
-import { checkBroker, checkNode, checkState } from './host.ts';
+import { checkBroker, checkNode, checkSpares, checkState } from './host.ts';
 
 export interface DoctorOptions extends Operation {
   /** A folder in the repository whose settings to check. Outside any, only the user's are checked. */
@@ -68,6 +68,6 @@ export async function doctor(options: DoctorOptions = {}): Promise<Diagnosis> {
     checks.push(await check('limits', () => checkLimits(engine, config.limits)));
     checks.push(...checkSharing(engine, [statePath(), ...(repository ? [repository.commonDir] : [])]));
   }
-  checks.push(state, ...(broker ? [broker] : []));
+  checks.push(state, ...(broker ? [broker, await check('spare', () => checkSpares(config))] : []));
   return { usable: checks.every(({ status }) => status !== 'failed'), backend: engine?.backend ?? null, checks, fixes };
 }

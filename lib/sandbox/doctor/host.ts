@@ -3,9 +3,11 @@ import { gibibytes } from '../backends/limits.ts';
 import { PROBE_TIMEOUT_MS } from '../backends/probe-cache.ts';
 import { broker } from '../broker/client.ts';
 import { type BrokerRecord, brokerRecordPath } from '../broker/memory.ts';
+import type { Config } from '../config/types.ts';
 import { scanRecords } from '../records/store.ts';
 import { codeOf } from '../shared/errors.ts';
 import { isAtLeast, shellQuote } from '../shared/text.ts';
+import { spareFolders, spareIn } from '../spare/spare.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import { livePid } from '../state/process-id.ts';
 import { readCached } from '../state/store.ts';
@@ -61,4 +63,13 @@ export async function checkBroker(): Promise<Finding> {
     );
   }
   return ok(wasRunning ? `running as process ${pid()}` : 'starts when needed');
+}
+
+export function checkSpares({ spare: wanted }: Config): Finding {
+  const spares = spareFolders().flatMap((folder) => spareIn(folder) ?? []);
+  const described = spares.map(
+    ({ plan, repo, expiresAt }) =>
+      `${plan.name} waits for ${repo.root ?? repo.commonDir} until ${new Date(expiresAt).toTimeString().slice(0, 5)}`,
+  );
+  return ok(described.join('; ') || (wanted ? 'none; one starts after each `create`' : 'turned off'));
 }

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatGitConfig } from '../gitconfig/format.ts';
 import { allValues, type GitConfigEntry, splitKey } from '../gitconfig/host-config.ts';
@@ -6,8 +6,7 @@ import { sandboxGitFiles } from '../gitconfig/sanitize.ts';
 import { readTemplate } from '../package-files.ts';
 import { TASKS_FOLDER } from '../records/find.ts';
 import { type Repository, type SandboxRecord, WORKTREE_PREFIX, worktreeGit } from '../records/record.ts';
-import { writeAtomic } from '../shared/atomic-write.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { writeIfChanged } from '../shared/atomic-write.ts';
 import { Git } from '../shared/git.ts';
 import { makePrivateFolder } from '../state/home.ts';
 
@@ -75,23 +74,20 @@ function guardSettings(record: SandboxRecord, host: GitConfigEntry[], folder: st
   return [...settings].map(([key, value]) => ({ key, value }));
 }
 
-function writeIfChanged(path: string, text: string, mode = 0o644): void {
-  if (unlessMissing(() => readFileSync(path, 'utf8')) !== text) writeAtomic(path, text, { mode });
-}
-
 /** The caller holds the repository's lock. */
 export async function installGuard(record: SandboxRecord, host: GitConfigEntry[]): Promise<void> {
   const { commonDir } = record.repo;
   const folder = join(commonDir, GUARD_FOLDER);
   const hooks = makePrivateFolder(join(folder, 'hooks'));
   for (const [hook, template] of Object.entries(HOOKS))
-    writeIfChanged(join(hooks, hook), readTemplate(template), 0o755);
+    writeIfChanged(join(hooks, hook), readTemplate(template), { mode: 0o755 });
   writeIfChanged(
     join(folder, 'ignore'),
     `${sandboxGitFiles(host, process.env).files.gitignore ?? ''}\n/${TASKS_FOLDER}\n`,
+    { mode: 0o644 },
   );
   const settings = guardSettings(record, host, folder);
-  writeIfChanged(join(commonDir, INCLUDE_PATH), formatGitConfig(settings));
+  writeIfChanged(join(commonDir, INCLUDE_PATH), formatGitConfig(settings), { mode: 0o644 });
 
   // The last value wins, so the include goes to the end again when a later line would undo it.
   const at = host.findLastIndex(({ key }) => key === INCLUDE_KEY.replace('includeIf', 'includeif'));

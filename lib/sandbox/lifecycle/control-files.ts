@@ -6,7 +6,7 @@ import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import { sandboxGitFiles } from '../gitconfig/sanitize.ts';
 import { packageFile, readTemplate } from '../package-files.ts';
 import { type BaseRecord, foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
-import { writeAtomic } from '../shared/atomic-write.ts';
+import { writeAtomic, writeIfChanged } from '../shared/atomic-write.ts';
 import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { readCached, writeStored } from '../state/store.ts';
@@ -52,7 +52,8 @@ export function writeControlFiles(record: BaseRecord, hostGitConfig: GitConfigEn
   for (const [name, content] of Object.entries(files)) {
     const path = join(control, name);
     if (name.includes('/')) mkdirSync(dirname(path), { recursive: true });
-    writeAtomic(path, content, { mode: typeof content === 'string' && content.startsWith('#!') ? 0o755 : 0o644 });
+    // A spare has some of them mounted already.
+    writeIfChanged(path, content, { mode: typeof content === 'string' && content.startsWith('#!') ? 0o755 : 0o644 });
   }
 }
 
@@ -60,11 +61,10 @@ export function writeControlFiles(record: BaseRecord, hostGitConfig: GitConfigEn
 export function makeFolders(record: SandboxRecord): void {
   const { home, workspace: _workspace, ...others } = foldersOf(record);
   for (const folder of Object.values(others)) makePrivateFolder(folder);
-  makeHome(home);
+  if (record.state === 'creating' || !existsSync(home)) makeHome(home);
 }
 
 export function makeHome(home: string): void {
-  if (existsSync(home)) return;
   // Git reads ~/.gitconfig after this one, and writes there, so `git config --global` works inside.
   writeAtomic(
     join(makePrivateFolder(join(home, '.config/git')), 'config'),

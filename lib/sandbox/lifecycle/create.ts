@@ -15,6 +15,7 @@ import { slug } from '../records/names.ts';
 import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { readRecord, saveRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { takeSpare } from '../spare/take.ts';
 import { withLock } from '../state/lock.ts';
 import { type Furnished, furnish } from '../workspace/feature.ts';
 import { makeFolders } from './control-files.ts';
@@ -78,12 +79,13 @@ async function createNew(
   let furnished: Furnished;
   try {
     onProgress?.({ type: 'step', message: `Starting ${branch} on ${setup.engine.backend}` });
-    saveRecord(record);
+    const spare = takeSpare(record);
+    if (!spare) saveRecord(record);
     makeFolders(record);
     repairPointer(record);
     record.pointerInode = pointerInode(record);
     [, record.submodules] = await allSettled([
-      launch(record, context),
+      launch(record, context, spare),
       populate(record, start, hostGitConfig, context),
     ]);
     linkTasks(record);

@@ -9,6 +9,8 @@ import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/reco
 import { saveRecord } from '../records/store.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
+import { type Spare, usesSpare } from '../spare/spare.ts';
+import { fits } from '../spare/take.ts';
 import { writeControlFiles } from './control-files.ts';
 import { prepareMountPoints } from './mount-points.ts';
 import { planOf } from './plan.ts';
@@ -41,8 +43,19 @@ async function awaitWorker(record: BaseRecord, signal: AbortSignal | undefined, 
   }
 }
 
-/** Starts the sandbox's instance, and waits until its worker answers. */
-export async function launch(record: SandboxRecord, context: FeatureContext): Promise<void> {
+async function startInstance(record: BaseRecord, plan: Plan, { onProgress }: Operation, spare?: Spare): Promise<void> {
+  const { engine } = record;
+  const model = record.state === 'creating' && usesSpare(record) ? plan : undefined;
+  if (spare) {
+    if (fits(spare, plan) && (await tellBroker('expect', record, { model, spare: plan.name }))) return;
+    await backendOf(engine).remove(engine, plan);
+  }
+  // Not interrupted: an engine whose client is killed may make the container after the rollback has looked for it.
+  await allSettled([backendOf(engine).start(engine, plan, { onProgress }), tellBroker('expect', record, { model })]);
+}
+
+/** Starts the sandbox's instance, unless the spare that it took will do, and waits until its worker answers. */
+export async function launch(record: SandboxRecord, context: FeatureContext, spare?: Spare): Promise<void> {
   const tasks = tasksFolder(record);
   const added: Contribution[] = [
     {
@@ -54,17 +67,16 @@ export async function launch(record: SandboxRecord, context: FeatureContext): Pr
     ...(await allSettled(FEATURES.map(async (feature) => (await feature.prepare?.(record, context)) ?? {}))),
   ];
   writeControlFiles(record, context.hostGitConfig, added);
-  await startPlan(record, planOf(record, added), context);
+  await startPlan(record, planOf(record, added), context, spare);
   await allSettled(FEATURES.map((feature) => feature.launched?.(record, context)));
 }
 
 /** The part of a launch that has nothing to do with git. */
-export async function startPlan(record: BaseRecord, plan: Plan, context: Operation): Promise<void> {
+export async function startPlan(record: BaseRecord, plan: Plan, context: Operation, spare?: Spare): Promise<void> {
   const { engine } = record;
   const backend = backendOf(engine);
   prepareMountPoints(plan.mounts);
-  // Not interrupted: an engine whose client is killed may make the container after the rollback has looked for it.
-  await allSettled([backend.start(engine, plan, { onProgress: context.onProgress }), tellBroker('expect', record)]);
+  await startInstance(record, backend.complete?.(plan) ?? plan, context, spare);
   try {
     await awaitWorker(record, context.signal);
   } catch (error) {

@@ -50,7 +50,6 @@ export function planOf(record: BaseRecord, added: Contribution[]): Plan {
       HOME: INSIDE.home,
       USER: SANDBOX_USER,
       LANG: 'C.UTF-8',
-      ...(branch !== undefined && { AGENT_INFRA_BRANCH: branch }),
       ...Object.assign({}, ...added.map(({ env }) => env)),
     },
     labels: Object.fromEntries([ownerLabel(), [SANDBOX_LABEL, record.name]]),

@@ -13,6 +13,7 @@ import { listRecords, scanRecords } from '../records/store.ts';
 import { serviceInstances } from '../services/names.ts';
 import { pruneServiceData } from '../services/prune.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { spareFolders, spareIn } from '../spare/spare.ts';
 import { statePath } from '../state/home.ts';
 import type { Pass } from './pass.ts';
 
@@ -31,8 +32,9 @@ async function pruneInstances(pass: Pass, engine: Engine): Promise<void> {
   const backend = backendOf(engine);
   // Instances first: a record is written before its instance is made, so one that is being created is never missed.
   const names = await backend.labelled(engine, ...ownerLabel());
-  const known = new Set<string>();
+  const known = new Set(spareFolders().map((folder) => spareIn(folder)?.plan.name));
   for (const { folder, record } of scanRecords('sandboxes')) {
+    known.add(spareIn(folder)?.plan.name);
     if (record) for (const { name } of [instanceOf(record), ...serviceInstances(record)]) known.add(name);
     // An agent may be at work in a sandbox whose record cannot be read.
     else for (const name of await backend.labelled(engine, SANDBOX_LABEL, basename(folder))) known.add(name);

@@ -18,6 +18,7 @@ export interface Pruned {
     | 'interrupted-rm'
     | 'trash'
     | 'instance'
+    | 'spare'
     | 'service-data'
     | 'image'
     | 'agent-install'

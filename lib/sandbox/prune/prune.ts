@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import { locate } from '../records/locate.ts';
 import { listRecords, scanRecords } from '../records/store.ts';
+import { discardSpare } from '../spare/discard.ts';
+import { spareFolders } from '../spare/spare.ts';
 import { statePath } from '../state/home.ts';
 import { makeRoom } from '../state/reserve.ts';
 import { pruneSetupCache } from '../workspace/cache.ts';
@@ -22,6 +25,7 @@ export async function prune(options: PruneOptions = {}): Promise<PruneReport> {
   await pruneLocks(pass);
   await pruneInterrupted(pass);
   await pruneTrash(pass);
+  for (const folder of spareFolders()) await pass.drop('spare', basename(folder), () => discardSpare(folder), folder);
   await pruneEngines(pass, known);
   for (const repo of new Map(repos).values()) await pass.attempt(() => pruneRepository(pass, repo));
   await pruneRepositoryFolders(pass);

@@ -30,6 +30,8 @@ export interface BaseRecord {
   state: 'creating' | 'running' | 'stopped' | 'removing';
   createdAt: string;
   engine: Engine;
+  /** The name of its instance, where that was started as a spare. */
+  instance?: string;
   image?: string;
   config: Config;
 }
@@ -100,7 +102,10 @@ export function foldersOf({ name, repo }: Pick<SandboxRecord, 'name' | 'repo'>):
 
 /** Named for the branch as it was at first. A name that followed a rename would lose hold of what is running. */
 export function instanceOf(record: BaseRecord): Instance {
-  return { name: `ai-${basename(record.keptPrefix ?? record.name)}`, folder: sandboxFolder(record.name) };
+  return {
+    name: record.instance ?? `ai-${basename(record.keptPrefix ?? record.name)}`,
+    folder: sandboxFolder(record.name),
+  };
 }
 
 /** Equal for engines that are the same daemon or store. */

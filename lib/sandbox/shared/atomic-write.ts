@@ -1,4 +1,4 @@
-import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 
 export interface WriteOptions {
   mode?: number;
@@ -16,4 +16,9 @@ export function writeAtomic(path: string, data: string | Buffer, { mode = 0o600,
     rmSync(aside, { force: true });
     throw error;
   }
+}
+
+/** Leaves a file that has the content already as it is. */
+export function writeIfChanged(path: string, data: string | Buffer, options?: WriteOptions): void {
+  if (!existsSync(path) || !readFileSync(path).equals(Buffer.from(data))) writeAtomic(path, data, options);
 }

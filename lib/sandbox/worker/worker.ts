@@ -48,7 +48,8 @@ export async function runWorker([transport, NODE_OPTIONS, NODE_EXTRA_CA_CERTS]: 
     return;
   }
   for (;;) {
+    const pause = sleep(50);
     await channel.serve(await connectPatiently(INSIDE.channelSocket, Number.POSITIVE_INFINITY), services);
-    await sleep(50);
+    await pause;
   }
 }

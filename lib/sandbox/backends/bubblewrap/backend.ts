@@ -12,7 +12,8 @@ import { statePath } from '../../state/home.ts';
 import { livePid, processId } from '../../state/process-id.ts';
 import { readCached, writeStored } from '../../state/store.ts';
 import type { Backend, Engine, Instance, InstanceState, Plan } from '../types.ts';
-import { LAUNCH_PATH, writeLauncher } from './launcher.ts';
+import { hostView } from './host-view.ts';
+import { EMPTY_FILE, LAUNCH_PATH, writeLauncher } from './launcher.ts';
 import { inScope } from './scope.ts';
 import { attachSlirp, slirpFor } from './slirp.ts';
 
@@ -129,6 +130,7 @@ async function stop(_engine: Engine, { name }: Instance): Promise<void> {
 /** Namespaces over the host's own programs: no daemon and no image. */
 export const bubblewrapBackend: Backend = {
   usesImages: false,
+  complete: (plan) => ({ ...plan, hostView: hostView(plan, join(filesOf(plan), EMPTY_FILE)) }),
   start,
   states: async (_engine, instances) => instances.map(stateOf),
   lastWords,

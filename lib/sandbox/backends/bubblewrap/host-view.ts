@@ -35,7 +35,7 @@ function show(path: string): string[] {
  * The flags that show the host's programs, read-only and without its secrets, and the variables that find them.
  * `emptyFile` is mounted over what must not be read.
  */
-export function hostView(plan: Plan, emptyFile: string): { flags: string[]; env: Record<string, string> } {
+export function hostView(plan: Plan, emptyFile: string): NonNullable<Plan['hostView']> {
   const { toolchains, links } = hostToolchains();
   const inside = (path: string): string =>
     plan.mounts.some(({ target }) => isWithin(path, target)) ? join(HOST, 'root', path) : path;

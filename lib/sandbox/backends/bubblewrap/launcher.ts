@@ -9,6 +9,7 @@ import { seccompFilter } from './seccomp.ts';
 import { LIFELINE_FD, OWN_NETWORK, resolverSettings } from './slirp.ts';
 
 const SCRIPT = 'launch.sh';
+export const EMPTY_FILE = 'empty';
 /** The host's nodes that `--dev` binds. */
 const DEVICES = /^\/dev(\/(null|zero|full|random|urandom|tty))?$/;
 /** The launcher's own programs are the system's, whatever the caller's PATH holds. */
@@ -19,7 +20,8 @@ function sandboxFlags(
   plan: Plan,
   file: (name: string, text: string) => string,
 ): string[] {
-  const host = hostView(plan, file('empty', ''));
+  const empty = file(EMPTY_FILE, '');
+  const host = plan.hostView ?? hostView(plan, empty);
   const etc = {
     hosts: `127.0.0.1 localhost ${plan.hostname}\n::1 localhost\n`,
     hostname: `${plan.hostname}\n`,

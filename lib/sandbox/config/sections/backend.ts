@@ -1,6 +1,6 @@
 import type { BackendName } from '../../backends/types.ts';
 import { setting } from '../setting.ts';
-import { oneOf, text } from '../values.ts';
+import { flag, oneOf, text } from '../values.ts';
 
 export const backend = setting(oneOf<'auto' | BackendName>(['auto', 'docker', 'podman', 'bubblewrap']), {
   default: 'auto',
@@ -11,3 +11,5 @@ export const backend = setting(oneOf<'auto' | BackendName>(['auto', 'docker', 'p
 export const engine = setting(text, { trust: 'user' });
 
 export const channel = setting(oneOf(['socket', 'exec']), { risk: 'changes how the host reaches the sandbox' });
+
+export const spare = setting(flag, { default: true });

@@ -1,0 +1,3 @@
+import { creating } from './create.ts';
+
+export default creating('Create and first command, no spare', false, 0.75);

@@ -1,0 +1,35 @@
+import { renameSync, unlinkSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Plan } from '../backends/types.ts';
+import { pointerInode, redirectPointer } from '../git/worktree.ts';
+import { type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { saveRecordIn } from '../records/store.ts';
+import { unlessMissing } from '../shared/errors.ts';
+import { makePrivateFolder, statePath } from '../state/home.ts';
+import { inodesOf, movedPlan, READY_FILE, type Spare, spareFolders, spareIn, spareKey, usesSpare } from './spare.ts';
+
+/** Makes a ready spare's folder that of a new sandbox, and names its instance in the record. */
+export function takeSpare(record: SandboxRecord): Spare | undefined {
+  const folders = usesSpare(record) ? spareFolders() : [];
+  const folder = folders.find((path) => basename(path).startsWith(spareKey(record)));
+  const spare = folder && spareIn(folder);
+  if (!spare) return undefined;
+  makePrivateFolder(statePath('sandboxes'));
+  // Another `create` may take it first, or it may expire.
+  const taken = unlessMissing(() => {
+    unlinkSync(join(folder, READY_FILE));
+    saveRecordIn(folder, { ...record, instance: spare.plan.name });
+    renameSync(folder, sandboxFolder(record.name));
+    return true;
+  });
+  if (!taken) return undefined;
+  record.instance = spare.plan.name;
+  redirectPointer({ ...record, pointerInode: pointerInode(record) });
+  return spare;
+}
+
+/** Whether the spare is what starting this plan would give. */
+export function fits(spare: Spare, plan: Plan): boolean {
+  return isDeepStrictEqual(movedPlan(plan, spare.plan), spare.plan) && isDeepStrictEqual(inodesOf(plan), spare.inodes);
+}

@@ -1,0 +1,84 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createBox, eachEngine, endProcess, oneEngine, until, useWorld, type World } from '../../support/index.ts';
+
+function folders(world: World) {
+  const parent = join(world.state, 'spares');
+  return existsSync(parent) ? readdirSync(parent).map((name) => join(parent, name)) : [];
+}
+
+/** Waits for a spare, and gives its id. */
+async function ready(world: World) {
+  const find = () => folders(world).find((folder) => existsSync(join(folder, 'ready')));
+  await until(find, { timeoutMs: 90_000 });
+  return (find() as string).slice(-8);
+}
+
+/** What `prune` would remove that no record knows of. */
+async function strays(world: World) {
+  const { pruned } = JSON.parse(await world.ok('ai', ['sandbox', 'prune', '--dry-run', '--json']));
+  return pruned.filter(({ kind }) => kind === 'instance' || kind === 'spare');
+}
+
+eachEngine('a spare', (engine) => {
+  const world = useWorld(engine, { spare: true });
+
+  test('becomes the next sandbox, with nothing of the last, and goes with the last sandbox', async () => {
+    const repo = await world.repo();
+    const a = await createBox(world, repo, 'a');
+    await a.sh('for folder in ~ /workspace /share/branch /tmp; do echo a >$folder/mark; done');
+    const id = await ready(world);
+    expect(await world.ok('ai', ['sandbox', 'doctor'])).toContain(`ai-${id} waits for ${repo}`);
+
+    const b = await createBox(world, repo, 'b');
+    expect(await b.sh('uname -n; echo $AGENT_INFRA_BRANCH; git branch --show-current; cat README.md')).toBe(
+      `sandbox-${id}\nb\nb\nhello`,
+    );
+    expect(await b.sh('find ~ /workspace /share /tmp -name mark; git status --short')).toBe('');
+    expect((await b.exec(['sh', '-c', 'echo x >.git'])).stderr).toContain('Read-only');
+    await b.sh('git commit -qm inside --allow-empty');
+    await b.ai('sync');
+    expect(await b.host('git log -1 --format=%s')).toBe('inside');
+
+    expect(await ready(world)).not.toBe(id);
+    await b.ai('stop');
+    expect(await b.sh('uname -n')).toBe('sandbox-b');
+    await world.ok('ai', ['sandbox', 'rm', '--all', '--force']);
+    expect(folders(world)).toEqual([]);
+    expect(await strays(world)).toEqual([]);
+  });
+});
+
+oneEngine('a spare that will not do', (engine) => {
+  const world = useWorld(engine, { spare: true });
+
+  test('is replaced, and the sandbox is whole', async () => {
+    const repo = await world.repo();
+    const hostOf = async (branch: string, ...flags: string[]) =>
+      (await createBox(world, repo, branch, ...flags)).sh('git rev-parse -q --verify HEAD >/dev/null; uname -n');
+    await hostOf('a');
+
+    // The plan has gained a mount.
+    await ready(world);
+    world.write(join(repo, '.agents/workspace/note'), 'task\n');
+    expect(await hostOf('b')).toBe('sandbox-b');
+
+    // A folder that it has mounted was replaced.
+    await ready(world);
+    await world.ok('sh', ['-c', 'mv .agents/workspace .agents/old; mkdir .agents/workspace']);
+    expect(await hostOf('c')).toBe('sandbox-c');
+
+    // Its broker was killed.
+    await ready(world);
+    for (const pid of world.brokerPids()) await endProcess(pid);
+    expect(await hostOf('d')).toBe('sandbox-d');
+
+    await ready(world);
+    await world.ok('ai', ['sandbox', 'prune']);
+    expect(await strays(world)).toEqual([]);
+    world.configure({ spare: false });
+    await hostOf('e');
+    expect(await world.ok('ai', ['sandbox', 'doctor'])).toContain('turned off');
+  });
+});
