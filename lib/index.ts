@@ -1,16 +1,51 @@
-export type { AgentRun } from './sandbox/agents/logs.ts';
-export { type RunAgentOptions, runAgent } from './sandbox/agents/run.ts';
+import type { AgentRun } from './sandbox/agents/logs.ts';
+import type { RunAgentOptions } from './sandbox/agents/run.ts';
+import type { Diagnosis, DoctorOptions } from './sandbox/doctor/doctor.ts';
+import type { PruneOptions, PruneReport } from './sandbox/prune/pass.ts';
+
+// Importing the package must stay cheap, so what is exported here loads the rest when it is called.
+
+export type { BaseSandbox, ExecOptions } from './sandbox/base-handle.ts';
 export type { ConfigInput } from './sandbox/config/types.ts';
-export { type Diagnosis, type DoctorOptions, doctor } from './sandbox/doctor/doctor.ts';
-export type { ExecOptions, ExecResult } from './sandbox/exec/collect.ts';
+export type { BackgroundProcess } from './sandbox/exec/background.ts';
+export type { ExecResult } from './sandbox/exec/collect.ts';
+export type {
+  FileContent,
+  FileEntry,
+  ListFilesOptions,
+  ReadFileOptions,
+  ReadOptions,
+  WriteOptions,
+} from './sandbox/files/types.ts';
 export type { SyncStatus } from './sandbox/git/sync/status.ts';
-export { createSandbox, listSandboxes, openSandbox, type Sandbox } from './sandbox/handle.ts';
-export type { CreateOptions } from './sandbox/lifecycle/create.ts';
+export {
+  type AgentOptions,
+  createSandbox,
+  listSandboxes,
+  openSandbox,
+  type Sandbox,
+  type SandboxOptions,
+} from './sandbox/handle.ts';
 export type { SandboxInfo } from './sandbox/lifecycle/describe.ts';
 export type { Removed, RemoveOptions } from './sandbox/lifecycle/remove.ts';
 export type { SyncOptions } from './sandbox/lifecycle/sync.ts';
-export type { ProgressEvent } from './sandbox/progress.ts';
-export type { PruneOptions, PruneReport } from './sandbox/prune/pass.ts';
-export { prune } from './sandbox/prune/prune.ts';
+export type { Forward } from './sandbox/ports/forwards.ts';
+export type { Operation, ProgressEvent } from './sandbox/progress.ts';
 export { SandboxError } from './sandbox/shared/errors.ts';
 export type { SignedBranch } from './sandbox/signing/rewrite.ts';
+export type { AgentRun, Diagnosis, DoctorOptions, PruneOptions, PruneReport, RunAgentOptions };
+
+/** Gives an agent a task in a branch's sandbox, which is created if need be. Aborting stops the agent. */
+export async function runAgent(options: RunAgentOptions): Promise<AgentRun> {
+  return (await import('./sandbox/agents/run.ts')).runAgent(options);
+}
+
+/** Checks the machine, and a repository's settings. */
+export async function doctor(options?: DoctorOptions): Promise<Diagnosis> {
+  return (await import('./sandbox/doctor/doctor.ts')).doctor(options);
+}
+
+/** Finds what removed sandboxes and interrupted commands have left, and clears it. */
+export async function prune(options?: PruneOptions): Promise<PruneReport> {
+  return (await import('./sandbox/prune/prune.ts')).prune(options);
+}

@@ -1,93 +1,153 @@
+import type { AgentRun } from './agents/logs.ts';
+import type { RunAgentOptions } from './agents/run.ts';
 import type { BackendName } from './backends/types.ts';
-import { type ExecOptions, type ExecResult, execInSandbox } from './exec/collect.ts';
-import { whenRunning } from './exec/when-running.ts';
+import { BaseSandbox, type Reached } from './base-handle.ts';
 import type { SyncStatus } from './git/sync/status.ts';
-import { type CreateOptions, create } from './lifecycle/create.ts';
+import type { CreateOptions } from './lifecycle/create.ts';
 import type { SandboxInfo } from './lifecycle/describe.ts';
-import { describeAll } from './lifecycle/list.ts';
-import { type Removed, type RemoveOptions, removeSandbox } from './lifecycle/remove.ts';
-import { startSandbox } from './lifecycle/start.ts';
-import { stopSandbox } from './lifecycle/stop.ts';
-import { type SyncOptions, syncSandbox } from './lifecycle/sync.ts';
+import type { Removed, RemoveOptions } from './lifecycle/remove.ts';
+import type { SyncOptions } from './lifecycle/sync.ts';
 import type { Operation } from './progress.ts';
-import { findRecord, recordsOf } from './records/find.ts';
-import { locate } from './records/locate.ts';
+import { reachedOf } from './reached.ts';
 import type { SandboxRecord } from './records/record.ts';
-import { listRecords, readRecord } from './records/store.ts';
+import { RecordSource } from './records/source.ts';
+import { codeOf } from './shared/errors.ts';
 import type { SignedBranch } from './signing/rewrite.ts';
 
-/** One branch's sandbox. It outlives this object and this process, until it is removed. */
-export class Sandbox {
-  #record: SandboxRecord;
+export interface SandboxOptions extends CreateOptions {
+  /** Creates nothing until the handle is first used. */
+  lazy?: boolean;
+  /**
+   * What `close` and `await using` do with the sandbox. `remove` stops it instead where it holds unfinished work.
+   * By default `remove` for a sandbox that this handle made, and `keep` for one that was there.
+   */
+  onClose?: 'remove' | 'stop' | 'keep';
+}
+
+export type AgentOptions = Omit<RunAgentOptions, Exclude<keyof CreateOptions, keyof Operation>>;
+
+/** One branch's sandbox. It outlives this object and this process, until it is closed or removed. */
+export class Sandbox extends BaseSandbox {
+  readonly #source: RecordSource;
+  #onClose: SandboxOptions['onClose'];
 
   /** Use `createSandbox` or `openSandbox`. */
-  constructor(record: SandboxRecord) {
-    this.#record = record;
+  constructor(source: RecordSource, onClose?: SandboxOptions['onClose']) {
+    super();
+    this.#source = source;
+    this.#onClose = onClose;
   }
 
   get branch(): string {
-    return this.#record.branch;
+    return this.#source.branch;
   }
 
-  /** The host's folder that is /workspace inside. */
+  /** The host's folder that is /workspace inside. A lazy handle throws NOT_CREATED until its first use. */
   get worktree(): string {
-    return this.#record.worktree;
+    return this.#source.known.worktree;
   }
 
   get backend(): BackendName {
-    return this.#record.engine.backend;
+    return this.#source.known.engine.backend;
   }
 
-  /** Runs a program with its arguments, or a line for `sh`, starting the sandbox if it is stopped. */
-  exec(command: string | string[], options: ExecOptions = {}): Promise<ExecResult> {
-    const argv = typeof command === 'string' ? ['sh', '-c', command] : command;
-    return whenRunning(this.#record, () => execInSandbox(this.#record, { ...options, argv }), options);
-  }
-
+  /** Gives `undefined` before a lazy handle's first use, and after removal. */
   async status(): Promise<SandboxInfo | undefined> {
-    const record = readRecord(this.#record.name);
-    return record && (await describeAll([record]))[0];
+    const record = await this.#source.existing();
+    return record && (await (await import('./lifecycle/list.ts')).describeAll([record]))[0];
   }
 
-  sync(options?: SyncOptions): Promise<SyncStatus> {
-    return syncSandbox(this.#record, options);
+  async sync(options?: SyncOptions): Promise<SyncStatus> {
+    return (await import('./lifecycle/sync.ts')).syncSandbox(await this.#record(options), options);
   }
 
   /** Signs the branch's unsigned commits with the user's own signer. */
   async sign(operation?: Operation): Promise<SignedBranch> {
-    return (await import('./signing/sign-branch.ts')).signBranch(this.#record, operation);
+    return (await import('./signing/sign-branch.ts')).signBranch(await this.#record(operation), operation);
   }
 
   /** Runs `workspace.setup` and `workspace.after_setup` again. Throws SETUP_FAILED. */
   async setup(operation?: Operation): Promise<void> {
-    await (await import('./workspace/setup.ts')).setUpAgain(this.#record, operation);
+    await (await import('./workspace/setup.ts')).setUpAgain(await this.#record(operation), operation);
+  }
+
+  /** Gives an agent a task, without a terminal. Aborting stops the agent. */
+  async runAgent(options: AgentOptions): Promise<AgentRun> {
+    const { runAgent } = await import('./agents/run.ts');
+    const { repo, branch } = await this.#record(options);
+    const run = await runAgent({ ...options, repo: repo.root ?? repo.commonDir, branch });
+    // Closing must not end a run that was meant to outlive this process.
+    if (options.detach) this.#onClose ??= 'keep';
+    return run;
   }
 
   async start(operation?: Operation): Promise<void> {
-    this.#record = (await startSandbox(this.#record, operation)).record;
+    await (await import('./lifecycle/start.ts')).startSandbox(await this.#record(operation), operation);
   }
 
   async stop(operation?: Operation): Promise<void> {
-    await stopSandbox(this.#record, operation);
+    if (!(await this.#source.begun())) return;
+    await (await import('./lifecycle/stop.ts')).stopSandbox(await this.#record(operation), operation);
   }
 
   /** Throws UNCOMMITTED_WORK or UNSYNCED_WORK unless forced. */
-  remove(options?: RemoveOptions): Promise<Removed> {
-    return removeSandbox(this.#record, options);
+  async remove(options?: RemoveOptions): Promise<Removed> {
+    if (!(await this.#source.begun())) {
+      return { branch: this.branch, branchDeleted: false, uncommitted: [], keptRefs: [] };
+    }
+    return (await import('./lifecycle/remove.ts')).removeSandbox(await this.#record(options), options);
+  }
+
+  protected async reach<T>(work: (sandbox: Reached) => Promise<T>, operation: Operation): Promise<T> {
+    const { whenRunning } = await import('./exec/when-running.ts');
+    const record = await this.#record(operation);
+    return whenRunning(record, () => work(reachedOf(record)), operation);
+  }
+
+  protected async release(): Promise<void> {
+    if (!(await this.#source.existing())) return;
+    const { onProgress, made } = this.#source;
+    const action = this.#onClose ?? (made ? 'remove' : 'keep');
+    if (action === 'stop') await this.stop({ onProgress });
+    if (action !== 'remove') return;
+    try {
+      await this.remove({ onProgress });
+    } catch (error) {
+      if (codeOf(error) === 'SANDBOX_NOT_FOUND') return;
+      if (codeOf(error) !== 'UNCOMMITTED_WORK' && codeOf(error) !== 'UNSYNCED_WORK') throw error;
+      await this.stop({ onProgress });
+      onProgress?.({ type: 'notice', message: `${(error as Error).message}\nIt is stopped, and not removed.` });
+    }
+  }
+
+  #record(operation: Operation = {}): Promise<SandboxRecord> {
+    return this.#source.current(operation);
   }
 }
 
 /** Gives a branch its sandbox, or starts the one that it has. */
-export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
-  return new Sandbox((await create(options)).record);
+export async function createSandbox({ lazy, onClose, ...options }: SandboxOptions): Promise<Sandbox> {
+  const source = new RecordSource(options);
+  if (!lazy) await source.current({});
+  return new Sandbox(source, onClose);
 }
 
 /** A sandbox that exists. Throws SANDBOX_NOT_FOUND. */
-export async function openSandbox({ repo, branch }: Pick<CreateOptions, 'repo' | 'branch'>): Promise<Sandbox> {
-  return new Sandbox(await findRecord(await locate(repo), branch));
+export async function openSandbox(
+  options: Pick<SandboxOptions, 'repo' | 'branch' | 'onClose' | 'onProgress'>,
+): Promise<Sandbox> {
+  const [{ findRecord }, { locate }] = await Promise.all([import('./records/find.ts'), import('./records/locate.ts')]);
+  const record = await findRecord(await locate(options.repo), options.branch);
+  return new Sandbox(new RecordSource(options, record), options.onClose);
 }
 
 /** The sandboxes of the repository that a folder is in, or of every repository. */
 export async function listSandboxes({ repo }: { repo?: string } = {}): Promise<SandboxInfo[]> {
+  const [{ describeAll }, { recordsOf }, { locate }, { listRecords }] = await Promise.all([
+    import('./lifecycle/list.ts'),
+    import('./records/find.ts'),
+    import('./records/locate.ts'),
+    import('./records/store.ts'),
+  ]);
   return describeAll(repo === undefined ? listRecords() : await recordsOf(await locate(repo)));
 }

@@ -49,6 +49,12 @@ export class Peer {
   }
 }
 
+/** The error that the other end reported. */
+export function errorFrom(reported: unknown): SandboxError {
+  const { code, message, hint } = reported as Record<string, unknown>;
+  return new SandboxError(String(code).slice(0, 64), String(message).slice(0, 8192), String(hint).slice(0, 1024));
+}
+
 async function request<T>(stream: Duplex, message: object, { timeoutMs }: CallOptions = {}): Promise<Opened<T>> {
   stream.on('error', () => {});
   let late = false;
@@ -61,8 +67,7 @@ async function request<T>(stream: Duplex, message: object, { timeoutMs }: CallOp
     stream.write(encodeFrame(0, encodeJson(message)));
     const { result, error } = decodeJson((await readFrame(stream, MAX_MESSAGE_BYTES)).data);
     if (!error) return { result: result as T, stream };
-    const { code, message: cause, hint } = error as Record<string, unknown>;
-    throw new SandboxError(String(code).slice(0, 64), String(cause).slice(0, 8192), String(hint).slice(0, 1024));
+    throw errorFrom(error);
   } catch (error) {
     stream.destroy();
     throw late ? noAnswer(timeoutMs) : error;

@@ -1,6 +1,7 @@
-import { Readable, Writable } from 'node:stream';
+import { Readable } from 'node:stream';
 import type { ProcessExit, ProcessRequest } from '../channel/process-link.ts';
-import { spawnInSandbox } from './process.ts';
+import { Capture } from './capture.ts';
+import { type SandboxProcess, spawnInSandbox } from './process.ts';
 
 const DEFAULT_MAX_OUTPUT_BYTES = 8 * 1024 * 1024;
 
@@ -15,65 +16,28 @@ export interface ExecOptions extends Omit<ProcessRequest, 'argv' | 'terminal'> {
   onStderr?(chunk: Buffer): void;
 }
 
-export interface ExecResult extends ProcessExit {
+export interface Output {
   stdout: string;
   stderr: string;
   /** Whether the middle of stdout or stderr was left out. */
   truncated: boolean;
+}
+
+export interface ExecResult extends ProcessExit, Output {
   durationMs: number;
 }
 
-/** Keeps the head and the tail of an output. */
-class Capture extends Writable {
-  #head: Buffer[] = [];
-  #tail: Buffer[] = [];
-  #tailBytes = 0;
-  #total = 0;
-
-  constructor(
-    private readonly maxBytes: number,
-    private readonly onError: (error: unknown) => void,
-    private readonly onChunk?: (chunk: Buffer) => void,
-  ) {
-    super();
-  }
-
-  get truncated(): boolean {
-    return this.#total > this.maxBytes;
-  }
-
-  override _write(chunk: Buffer, _encoding: string, done: () => void): void {
-    const room = Math.max(0, Math.ceil(this.maxBytes / 2) - this.#total);
-    this.#total += chunk.length;
-    if (room > 0) this.#head.push(chunk.subarray(0, room));
-    if (room < chunk.length)
-      this.#tailBytes += (this.#tail[this.#tail.push(chunk.subarray(room)) - 1] as Buffer).length;
-    if (this.#tailBytes > this.maxBytes) this.#trim();
-    try {
-      this.onChunk?.(chunk);
-    } catch (error) {
-      this.onError(error);
-    }
-    done();
-  }
-
-  text(): string {
-    this.#trim();
-    return Buffer.concat([...this.#head, ...this.#tail]).toString();
-  }
-
-  #trim(): void {
-    const tail = Buffer.concat(this.#tail).subarray(Math.max(0, this.#tailBytes - Math.floor(this.maxBytes / 2)));
-    this.#tail = [tail];
-    this.#tailBytes = tail.length;
-  }
+interface Collecting {
+  command: SandboxProcess;
+  output(): Output;
+  result: Promise<ExecResult>;
 }
 
-/** Runs a command in a running sandbox and collects its output. A non-zero exit is a result. */
-export async function execInSandbox(
+/** Starts a command in a running sandbox, and collects its output. */
+export async function startCollecting(
   sandbox: { name: string },
   options: ExecOptions & { argv: string[] },
-): Promise<ExecResult> {
+): Promise<Collecting> {
   const { stdin: input, signal, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES, onStdout, onStderr, ...request } = options;
   signal?.throwIfAborted();
   const began = Date.now();
@@ -92,8 +56,24 @@ export async function execInSandbox(
   const abort = (): void => command.kill();
   if (ending.aborted) abort();
   ending.addEventListener('abort', abort);
-  const exit = await command.exited.finally(() => ending.removeEventListener('abort', abort));
-  ending.throwIfAborted();
-  const truncated = stdout.truncated || stderr.truncated;
-  return { ...exit, stdout: stdout.text(), stderr: stderr.text(), truncated, durationMs: Date.now() - began };
+  const output = (): Output => ({
+    stdout: stdout.text(),
+    stderr: stderr.text(),
+    truncated: stdout.truncated || stderr.truncated,
+  });
+  const result = command.exited
+    .finally(() => {
+      ending.removeEventListener('abort', abort);
+      ending.throwIfAborted();
+    })
+    .then((exit) => ({ ...exit, ...output(), durationMs: Date.now() - began }));
+  return { command, output, result };
+}
+
+/** Runs a command in a running sandbox and collects its output. A non-zero exit is a result. */
+export async function execInSandbox(
+  sandbox: { name: string },
+  options: ExecOptions & { argv: string[] },
+): Promise<ExecResult> {
+  return (await startCollecting(sandbox, options)).result;
 }

@@ -1,4 +1,5 @@
-import type { Readable, Writable } from 'node:stream';
+import type { Socket } from 'node:net';
+import type { Duplex, Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { awaitNextBroker, broker, workerOf } from '../broker/client.ts';
 import { badChannel, noAnswer } from '../channel/frames.ts';
@@ -30,6 +31,8 @@ export interface SandboxProcess {
   /** Signals the command's whole process group, and kills what is left of it soon after. */
   kill(signal?: NodeJS.Signals): void;
   resize(size: TerminalSize): void;
+  /** Whether the command keeps this process from exiting, as it does at first. */
+  hold(held: boolean): void;
 }
 
 function checkExit({ exitCode, signal, timedOut }: ProcessExit): ProcessExit {
@@ -76,13 +79,21 @@ export async function spawnInSandbox(sandbox: { name: string }, options: Process
       sleep(20)
         .then(awaitNextBroker)
         .then(() => worker.open<number>('resume', { id, received: link.received }))
-        .then(
-          ({ stream, result }) => link.attach(stream, result),
-          (cause) => end.reject(stopped(cause)),
-        );
+        .then(attach, (cause) => end.reject(stopped(cause)));
     },
   });
-  link.attach(first.stream, first.result);
+  let held = true;
+  let connection: Socket;
+  const hold = (wanted: boolean): void => {
+    held = wanted;
+    connection[held ? 'ref' : 'unref']();
+  };
+  function attach({ stream, result }: { stream: Duplex; result: number }): void {
+    connection = stream as Socket;
+    hold(held);
+    link.attach(stream, result);
+  }
+  attach(first);
   const stopInput = stdin && link.forward(stdin, FRAME.stdin);
   const closeInput = (): void => link.message({ kind: 'eof' });
   if (!stdin || stdin.readableEnded || stdin.destroyed) closeInput();
@@ -110,6 +121,7 @@ export async function spawnInSandbox(sandbox: { name: string }, options: Process
     });
   return {
     exited,
+    hold,
     kill(signal = 'SIGTERM') {
       link.message({ kind: 'signal', signal });
       expectEnd(0);

@@ -21,6 +21,17 @@ export interface Command {
   resize(size: TerminalSize): void;
 }
 
+/** Nobody is there to page through output, edit a message or answer a question. */
+const UNATTENDED = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  GIT_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+  GH_PROMPT_DISABLED: '1',
+  PIP_NO_INPUT: '1',
+  DEBIAN_FRONTEND: 'noninteractive',
+};
+
 const sizeArguments = ({ rows, columns }: TerminalSize): string[] => ['rows', String(rows), 'cols', String(columns)];
 
 /** `script` makes the terminal, with no native module. The shell in it reports its session and device on fd 3. */
@@ -37,7 +48,7 @@ export async function spawnCommand(request: ProcessRequest): Promise<Command> {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SandboxError('NO_SUCH_FOLDER', `${cwd} is not a folder in the sandbox.`, 'Run it from another folder.');
   }
-  const env: NodeJS.ProcessEnv = { ...process.env, PWD: cwd, ...request.env };
+  const env: NodeJS.ProcessEnv = { ...(!terminal && UNATTENDED), ...process.env, PWD: cwd, ...request.env };
   const [file = '', ...args] = terminal ? onTerminal(argv, terminal, env.SHELL ?? '/bin/sh') : argv;
   if (terminal) env.SHELL = '/bin/sh';
   const [input, output, errors] = await takePipes();

@@ -6,6 +6,7 @@ import { listenUnix } from '../channel/unix-socket.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { channel } from './broker-channel.ts';
 import { connectServices } from './connect.ts';
+import { fileServices } from './files/services.ts';
 import { gitServices } from './git/services.ts';
 import { listenerServices } from './listeners.ts';
 import { stockPipes } from './pipes.ts';
@@ -15,6 +16,7 @@ import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
 const services: Services = {
   ping: () => true,
   ...processServices,
+  ...fileServices,
   ...gitServices,
   ...listenerServices,
   ...connectServices,
