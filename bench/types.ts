@@ -8,6 +8,7 @@ export const COLUMNS = [
   'devcontainer',
   'by hand',
   'git worktree add',
+  'git status',
   'Node start',
 ] as const;
 export type Column = (typeof COLUMNS)[number];

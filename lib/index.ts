@@ -6,6 +6,9 @@ import type { PruneOptions, PruneReport } from './sandbox/prune/pass.ts';
 // Importing the package must stay cheap, so what is exported here loads the rest when it is called.
 
 export type { BaseSandbox, ExecOptions } from './sandbox/base-handle.ts';
+export type { CheckpointOptions } from './sandbox/checkpoints/checkpoint.ts';
+export type { RollbackOptions, RolledBack } from './sandbox/checkpoints/rollback.ts';
+export type { Checkpoint } from './sandbox/checkpoints/store.ts';
 export type { ConfigInput } from './sandbox/config/types.ts';
 export type { BackgroundProcess } from './sandbox/exec/background.ts';
 export type { ExecResult } from './sandbox/exec/collect.ts';
@@ -31,6 +34,10 @@ export type { Removed, RemoveOptions } from './sandbox/lifecycle/remove.ts';
 export type { SyncOptions } from './sandbox/lifecycle/sync.ts';
 export type { Forward } from './sandbox/ports/forwards.ts';
 export type { Operation, ProgressEvent } from './sandbox/progress.ts';
+export type { Conflict } from './sandbox/review/conflicts.ts';
+export type { Diff, DiffOptions, FileDiff } from './sandbox/review/diff.ts';
+export type { Flag } from './sandbox/review/flags.ts';
+export type { Merged, MergeOptions } from './sandbox/review/merge.ts';
 export { SandboxError } from './sandbox/shared/errors.ts';
 export type { SignedBranch } from './sandbox/signing/rewrite.ts';
 export type { AgentRun, Diagnosis, DoctorOptions, PruneOptions, PruneReport, RunAgentOptions };

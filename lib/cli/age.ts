@@ -10,3 +10,9 @@ export function age(moment: string): string {
   const [unit, size] = UNITS.find(([, length]) => seconds >= length) ?? ['s', 1];
   return `${Math.floor(seconds / size)}${unit}`;
 }
+
+/** The milliseconds in an age such as `5m`. */
+export function parseAge(text: string): number | undefined {
+  const [, count, unit] = /^(\d+)([dhms])$/.exec(text.trim().toLowerCase()) ?? [];
+  return count === undefined ? undefined : Number(count) * 1000 * (UNITS.find(([name]) => name === unit)?.[1] ?? 1);
+}

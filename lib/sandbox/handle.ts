@@ -2,6 +2,9 @@ import type { AgentRun } from './agents/logs.ts';
 import type { RunAgentOptions } from './agents/run.ts';
 import type { BackendName } from './backends/types.ts';
 import { BaseSandbox, type Reached } from './base-handle.ts';
+import type { CheckpointOptions } from './checkpoints/checkpoint.ts';
+import type { RollbackOptions, RolledBack } from './checkpoints/rollback.ts';
+import type { Checkpoint } from './checkpoints/store.ts';
 import type { SyncStatus } from './git/sync/status.ts';
 import type { CreateOptions } from './lifecycle/create.ts';
 import type { SandboxInfo } from './lifecycle/describe.ts';
@@ -11,6 +14,8 @@ import type { Operation } from './progress.ts';
 import { reachedOf } from './reached.ts';
 import type { SandboxRecord } from './records/record.ts';
 import { RecordSource } from './records/source.ts';
+import type { Diff, DiffOptions } from './review/diff.ts';
+import type { Merged, MergeOptions } from './review/merge.ts';
 import { codeOf } from './shared/errors.ts';
 import type { SignedBranch } from './signing/rewrite.ts';
 
@@ -59,6 +64,31 @@ export class Sandbox extends BaseSandbox {
 
   async sync(options?: SyncOptions): Promise<SyncStatus> {
     return (await import('./lifecycle/sync.ts')).syncSandbox(await this.#record(options), options);
+  }
+
+  /** Its committed and uncommitted work against its base. */
+  async diff(options?: DiffOptions): Promise<Diff> {
+    return (await import('./review/diff.ts')).diffSandbox(await this.#record(options), options);
+  }
+
+  /** Lands the branch. Whatever it throws, the target is as it was. */
+  async merge(options?: MergeOptions): Promise<Merged> {
+    return (await import('./review/merge.ts')).mergeSandbox(await this.#record(options), options);
+  }
+
+  async checkpoint(options?: CheckpointOptions): Promise<Checkpoint> {
+    return (await import('./checkpoints/checkpoint.ts')).takeCheckpoint(await this.#record(options), options);
+  }
+
+  /** Oldest first. */
+  async checkpoints(): Promise<Checkpoint[]> {
+    const record = await this.#source.existing();
+    return record ? (await import('./checkpoints/store.ts')).listCheckpoints(record) : [];
+  }
+
+  /** Returns to a checkpoint, the latest by default, after taking one that undoes this. */
+  async rollback(options?: RollbackOptions): Promise<RolledBack> {
+    return (await import('./checkpoints/rollback.ts')).rollBackTo(await this.#record(options), options);
   }
 
   /** Signs the branch's unsigned commits with the user's own signer. */

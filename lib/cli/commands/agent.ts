@@ -8,6 +8,7 @@ import {
   sessionName,
 } from '../../sandbox/agents/open.ts';
 import { headlessCommand, startRun, type Task } from '../../sandbox/agents/run.ts';
+import { checkpointBeforeRun } from '../../sandbox/checkpoints/checkpoint.ts';
 import { sessionArgv } from '../../sandbox/exec/session.ts';
 import { shellQuote } from '../../sandbox/shared/text.ts';
 import { attach, onTerminal } from '../attach.ts';
@@ -15,6 +16,7 @@ import { defineCommand, usageError } from '../command.ts';
 import { COMMANDS } from '../commands.ts';
 import { withRemedies } from '../creating.ts';
 import { canPrompt, printNotice } from '../output.ts';
+import { withProgress } from '../progress.ts';
 import { showRun } from '../show-run.ts';
 import { START_OPTIONS, settingsOf } from '../start-options.ts';
 
@@ -80,7 +82,7 @@ export const command = defineCommand({
     const opened = await open({ branch, tool, ...settingsOf(flags) }, flags, task);
     const { record, agent, env, inSession } = opened;
     if (task) {
-      await startRun(opened, task, {});
+      await withProgress((operation) => startRun(opened, task, operation), { undoes: false });
       if (!detach) return follow(opened);
       return printNotice(
         `${agent.title} is at work. Follow it with \`ai sandbox logs ${shellQuote(record.branch)} -f\`.`,
@@ -92,6 +94,7 @@ export const command = defineCommand({
       return follow(opened);
     }
     if (inSession && args.length > 0) printNotice(`${agent.title} is already running, so the arguments are not used.`);
+    if (!inSession) await withProgress((operation) => checkpointBeforeRun(record, agent.title, operation));
     const argv = ['sh', '-c', KEEP_ERRORS, 'sh', agent.command, ...agent.yolo, ...args];
     return attach(record, { argv: sessionArgv(sessionName(agent), argv), env });
   },

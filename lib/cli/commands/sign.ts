@@ -1,8 +1,7 @@
-import { execFileSync } from 'node:child_process';
-import { isatty } from 'node:tty';
 import { plural, printable } from '../../sandbox/shared/text.ts';
 import { signBranch } from '../../sandbox/signing/sign-branch.ts';
 import { defineCommand, JSON_OPTION } from '../command.ts';
+import { letGpgAsk } from '../gpg-terminal.ts';
 import { colors, print, printJson } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { sandboxNamed } from '../targets.ts';
@@ -13,8 +12,7 @@ export const command = defineCommand({
   options: JSON_OPTION,
   async run([name = ''], { json }) {
     const record = await sandboxNamed(name);
-    // Without it, gpg cannot ask for a passphrase on this terminal.
-    if (isatty(0)) process.env.GPG_TTY ||= execFileSync('tty', { stdio: ['inherit', 'pipe'], encoding: 'utf8' }).trim();
+    letGpgAsk();
     const { signed, from, to } = await withProgress((operation) => signBranch(record, operation));
     const branch = printable(record.branch);
     if (json) printJson({ branch: record.branch, signed, from, to });

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { checkpointBeforeRun } from '../checkpoints/checkpoint.ts';
 import type { Operation } from '../progress.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { shellQuote } from '../shared/text.ts';
 import { withLock } from '../state/lock.ts';
 import type { AgentDefinition } from './definition.ts';
 import { callHelper } from './helper.ts';
-import { type AgentRun, type LogOptions, readAgentLog } from './logs.ts';
+import { type AgentRun, isRunUnderWay, type LogOptions, latestRun, readAgentLog } from './logs.ts';
 import { type OpenAgent, type OpenAgentOptions, openAgent } from './open.ts';
 import type { RunRequest } from './run-log.ts';
 
@@ -51,7 +52,13 @@ export function headlessCommand(agent: AgentDefinition, { prompt, args = [] }: T
 /** Starts a run that belongs to the sandbox, and so goes on whatever becomes of this process or the broker. */
 export async function startRun({ record, agent, env }: OpenAgent, task: Task, operation: Operation): Promise<void> {
   const request: RunRequest = { ...headlessCommand(agent, task), id: randomUUID() };
-  const start = (): Promise<unknown> => callHelper(record, 'start', request, { env });
+  const start = async (): Promise<unknown> => {
+    // One taken in the middle of another run would become the latest, to which `rollback` returns.
+    const last = latestRun(record);
+    if (last && last.exitCode === undefined && (await isRunUnderWay(record))) return false;
+    await checkpointBeforeRun(record, agent.title, operation);
+    return callHelper(record, 'start', request, { env });
+  };
   if ((await withLock(`agent-run-${record.name}`, start, operation)) === true) return;
   const hint = `Follow it with \`ai sandbox agent ${shellQuote(record.branch)}\`, where Ctrl-C stops it, or use another branch.`;
   throw new SandboxError('AGENT_BUSY', `A headless agent is still at work in ${record.branch}.`, hint);

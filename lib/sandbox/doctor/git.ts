@@ -1,26 +1,20 @@
-import { type SimpleGit, simpleGit } from 'simple-git';
 import { PROBE_TIMEOUT_MS } from '../backends/probe-cache.ts';
+import { userGit } from '../git/user-git.ts';
 import type { Repository } from '../records/record.ts';
 import { type Finding, failed, ok, warning } from './check.ts';
 import { recentEnough } from './host.ts';
 
 const OLDEST_GIT = '2.34';
 
-function gitIn(baseDir: string): SimpleGit {
-  // These choose which settings git reads, and who commits.
-  const allowEnvironment = Object.keys(process.env).filter((name) => /^GIT_(CONFIG|AUTHOR|COMMITTER)_/.test(name));
-  return simpleGit({ baseDir, timeout: { block: PROBE_TIMEOUT_MS }, allowEnvironment });
-}
-
 export async function checkGit(): Promise<Finding> {
-  const { installed, major, minor, patch } = await gitIn('/').version();
+  const { installed, major, minor, patch } = await userGit('/', PROBE_TIMEOUT_MS).version();
   if (!installed) return failed('git was not found.', 'Install git and put it on PATH.');
   return recentEnough('git', `${major}.${minor}.${patch}`, OLDEST_GIT);
 }
 
 /** The host's git may guess an identity from the machine's name, but in a sandbox it cannot, and a commit fails. */
 export async function checkIdentity({ commonDir }: Repository): Promise<Finding> {
-  const { all } = await gitIn(commonDir).listConfig();
+  const { all } = await userGit(commonDir, PROBE_TIMEOUT_MS).listConfig();
   const { GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, EMAIL } = process.env;
   const last = (key: string): string | undefined => [all[`author.${key}`] ?? all[`user.${key}`]].flat().at(-1);
   const [name, email] = [GIT_AUTHOR_NAME ?? last('name'), GIT_AUTHOR_EMAIL ?? last('email') ?? EMAIL];

@@ -3,6 +3,7 @@ import type { Counts } from '../git/counts.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
 import type { Forward } from '../ports/forwards.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
+import { type Conflict, conflictWarnings } from '../review/conflicts.ts';
 
 type SandboxState = 'running' | 'stopped' | 'creating' | 'removing' | 'interrupted' | 'engine-down';
 
@@ -22,6 +23,8 @@ export interface SandboxInfo {
   ahead: number | null;
   changed: number | null;
   nestedRepositories: string[];
+  /** Where its commits would conflict with its base or another sandbox. */
+  conflicts: Conflict[];
   ports: Forward[];
   /** What needs the user, each with its next step. */
   warnings: string[];
@@ -38,6 +41,7 @@ export interface Observed {
 export function describe(
   record: SandboxRecord,
   { state, sync, counts, ports = [], warnings = [] }: Observed,
+  conflicts: Conflict[] = [],
 ): SandboxInfo {
   const { branch, taskId, repo, worktree, createdAt } = record;
   const folders = foldersOf(record);
@@ -50,11 +54,13 @@ export function describe(
       sync: sync?.state ?? 'synced',
     },
     ...{ ahead: counts?.ahead ?? null, changed: counts?.changed ?? null, nestedRepositories: nested, ports },
+    conflicts,
     warnings: [
       ...(sync?.message ? [`${sync.message} ${sync.hint}`] : []),
       ...nested.map(
         (path) => `${path} is a nested repository with the sandbox's settings. Do not run git in it on the host.`,
       ),
+      ...conflictWarnings(conflicts),
       ...warnings,
     ],
   };

@@ -15,9 +15,14 @@ export interface SignedBranch {
 const SIGNATURE = /^gpgsig(-sha256)? .*\n( .*\n)*/gm;
 
 /** The commits that no other branch, remote branch or tag has, parents first. Only these are safe to rewrite. */
-async function ownCommits(git: Git, branch: string, tip: string): Promise<string[]> {
+export async function ownCommits(git: Git, branch: string, tip: string): Promise<string[]> {
   const others = ['--not', `--exclude=${branch}`, '--branches', '--remotes', '--tags'];
   return records(await git.text(['rev-list', '--reverse', '--topo-order', tip, ...others]));
+}
+
+/** Anyone can write a signature header, so only a good signature by a key that the user trusts counts. */
+async function isSigned(git: Git, id: string): Promise<boolean> {
+  return (await git.text(['rev-list', '-1', '--no-commit-header', '--format=%G?', id], { allowFailure: true })) === 'G';
 }
 
 /** The signed copy of a commit, or the commit itself where it is signed and its parents stay. Text is Latin-1. */
@@ -35,7 +40,7 @@ async function signCommit(
     copies.has(parent) ? `parent ${copies.get(parent)}` : line,
   );
   const unsigned = moved.replace(SIGNATURE, '');
-  if (moved === original && unsigned !== original) return id;
+  if (moved === original && unsigned !== original && (await isSigned(git, id))) return id;
 
   // Whoever signs becomes the committer, as in a rebase.
   const headers = unsigned.replace(
@@ -46,6 +51,21 @@ async function signCommit(
   const header = `${id.length === 64 ? 'gpgsig-sha256' : 'gpgsig'} ${signature.trimEnd().replaceAll('\n', '\n ')}\n`;
   const input = Buffer.from(headers + header + message, 'latin1');
   return git.text(['hash-object', '-t', 'commit', '-w', '--stdin'], { input });
+}
+
+/** Signs commits, given parents first, and gives the copy of each that needed one. */
+export async function signCopies(
+  git: Git,
+  signer: Signer,
+  ids: string[],
+  signal?: AbortSignal,
+): Promise<Map<string, string>> {
+  const copies = new Map<string, string>();
+  for (const id of ids) {
+    const copy = await signCommit(git, signer, id, copies, signal);
+    if (copy !== id) copies.set(id, copy);
+  }
+  return copies;
 }
 
 /**
@@ -60,11 +80,7 @@ export async function signCommits(
 ): Promise<SignedBranch> {
   const ref = `refs/heads/${branch}`;
   const from = await git.text(['rev-parse', '--verify', ref]);
-  const copies = new Map<string, string>();
-  for (const id of await ownCommits(git, branch, from)) {
-    const copy = await signCommit(git, signer, id, copies, signal);
-    if (copy !== id) copies.set(id, copy);
-  }
+  const copies = await signCopies(git, signer, await ownCommits(git, branch, from), signal);
   const to = copies.get(from) ?? from;
   const { exitCode, stderr } = await git.run(['update-ref', '-m', 'agent-infra: sign', ref, to, from], {
     allowFailure: true,

@@ -2,11 +2,14 @@ import { createReadStream, existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Services, Streamed } from '../../channel/calls.ts';
+import type { RestoreRequest } from '../../shared/checkpoint-protocol.ts';
 import { Git } from '../../shared/git.ts';
 import { HOST_TIP_PREFIX, lfsPath, type Mirror, STAGED_PREFIX, type Unit } from '../../shared/git-protocol.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import { finishMove, moveBranch } from '../../shared/move-branch.ts';
 import { records } from '../../shared/text.ts';
+import { restorePart } from '../checkpoints/restore.ts';
+import { savePart } from '../checkpoints/save.ts';
 import { adoptHead } from './adopt.ts';
 import { applyMirror, readMirror } from './mirror.ts';
 import { followRename } from './rename.ts';
@@ -68,6 +71,12 @@ export const gitServices: Services = {
   ),
 
   'git.adopt': inTurn(({ branch }: { branch: string }) => adoptHead(project, branch)),
+
+  'checkpoint.save': inTurn(savePart),
+
+  'checkpoint.restore': inTurn(async ({ parts }: { parts: RestoreRequest[] }) => {
+    for (const part of parts) await restorePart(part);
+  }),
 
   /** Uncommitted changes that only git inside can see: those in its index, and in submodules. */
   async 'git.changes'(): Promise<string[]> {

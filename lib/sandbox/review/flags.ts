@@ -1,0 +1,106 @@
+import { posix } from 'node:path';
+import type { GitConfigEntry } from '../gitconfig/host-config.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { GITLINK_MODE, type Git } from '../shared/git.ts';
+import { isWithin } from '../shared/host-paths.ts';
+import type { RunOptions } from '../shared/run.ts';
+import type { Change } from './changes.ts';
+import { foldPath, pathsInGitConfig, reasonForName, reasonForPackage } from './flag-rules.ts';
+import { storeGit } from './inert.ts';
+import { follow } from './symlinks.ts';
+
+/** A change that the host or CI would act on without being asked to. */
+export interface Flag {
+  path: string;
+  reason: string;
+}
+
+const SYMLINK_MODE = '120000';
+
+async function readBlobs(git: Git, oids: string[], options: RunOptions): Promise<Map<string, string>> {
+  const blobs = new Map<string, string>();
+  if (oids.length === 0) return blobs;
+  const input = `${[...new Set(oids)].join('\n')}\n`;
+  const { stdout } = await git.run(['cat-file', '--batch'], { ...options, input, encoding: 'latin1' });
+  for (let at = 0; at < stdout.length; ) {
+    const start = stdout.indexOf('\n', at) + 1;
+    const [oid = '', , size] = stdout.slice(at, start - 1).split(' ');
+    if (size) blobs.set(oid, Buffer.from(stdout.slice(start, start + Number(size)), 'latin1').toString());
+    at = size ? start + Number(size) + 1 : start;
+  }
+  return blobs;
+}
+
+/** The blob of each of a tree's symlinks, by path. */
+export async function listSymlinks(git: Git, tree: string, options: RunOptions = {}): Promise<Map<string, string>> {
+  const { stdout } = await git.run(['ls-tree', '-r', '-z', '--full-tree', tree], options);
+  const entries = `\0${stdout}`.matchAll(new RegExp(`\0${SYMLINK_MODE} blob (\\w+)\t([^\0]*)`, 'g'));
+  return new Map([...entries].map(([, oid = '', path = '']) => [path, oid]));
+}
+
+/** Flags the changes that lead to a tree. `symlinks` are all of that tree's, since an old one can lead to a new file. */
+export async function flagChanges(
+  record: SandboxRecord,
+  config: GitConfigEntry[],
+  changes: Change[],
+  symlinks: Map<string, string>,
+  options: RunOptions = {},
+): Promise<Flag[]> {
+  const { repo } = record;
+  const isPackage = ({ path, status }: Change): boolean =>
+    status !== 'deleted' && posix.basename(foldPath(path)) === 'package.json';
+  const packages = changes
+    .filter(isPackage)
+    .flatMap(({ oid, oldOid, oldMode }) => (Number(oldMode) ? [oid, oldOid] : oid));
+  const blobs = await readBlobs(storeGit(repo), [...packages, ...symlinks.values()], options);
+  const textOf = (oid: string | undefined): string => blobs.get(oid ?? '') ?? '';
+  const links = new Map([...symlinks].map(([path, oid]) => [foldPath(path), textOf(oid)]));
+  const followed = [...symlinks].map(([path, oid]) => ({
+    path,
+    // Not by its own name, which a link that differs only in letter case would share.
+    ...follow(textOf(oid).startsWith('/') ? '..' : `${posix.dirname(path)}/${textOf(oid)}`, links),
+  }));
+  const escaping = followed.filter(({ target }) => target === undefined);
+
+  const { dockerfile } = record.config.image;
+  const watched: [string, string][] = [
+    ...pathsInGitConfig(config, repo.root).map((path): [string, string] => [path, 'named by your git settings']),
+    ...(dockerfile
+      ? [
+          [posix.relative(repo.root ?? '/', posix.resolve(repo.root ?? '/', dockerfile)), 'sandbox settings'] as [
+            string,
+            string,
+          ],
+        ]
+      : []),
+  ];
+  const byName = (path: string): string | undefined =>
+    reasonForName(path) ?? watched.find(([place]) => isWithin(foldPath(path), foldPath(place)))?.[1];
+  const aliases = followed.flatMap(({ path, target, through }) => {
+    const reason = byName(path) ?? (posix.basename(foldPath(path)) === 'package.json' ? 'package scripts' : undefined);
+    return reason && target
+      ? [{ reason: `${reason}, through the link ${path}`, target: foldPath(target), through }]
+      : [];
+  });
+
+  const reasonFor = (change: Change): string | undefined => {
+    const { path, oldPath, mode, oid, oldOid, status } = change;
+    const folded = foldPath(path);
+    if (mode === SYMLINK_MODE && escaping.some((link) => link.path === path))
+      return `symlink that leaves the worktree, to ${textOf(oid).slice(0, 200)}`;
+    const redirected = escaping.find(({ through }) => through.includes(folded));
+    if (redirected) return `takes the symlink ${redirected.path} out of the worktree`;
+    if (mode === GITLINK_MODE) return 'submodule, whose own changes are not shown';
+    const before = oldPath && byName(oldPath);
+    return (
+      byName(path) ??
+      aliases.find(({ target, through }) => isWithin(folded, target) || through.includes(folded))?.reason ??
+      (before ? `${before}, renamed from ${oldPath}` : undefined) ??
+      (isPackage(change) ? reasonForPackage(status === 'modified' ? textOf(oldOid) : '{}', textOf(oid)) : undefined)
+    );
+  };
+  return changes.flatMap((change) => {
+    const reason = reasonFor(change);
+    return reason ? [{ path: change.path, reason: change.status === 'deleted' ? `${reason} (deleted)` : reason }] : [];
+  });
+}

@@ -1,0 +1,16 @@
+import { readSyncRecord, type SyncStatus } from '../git/sync/status.ts';
+import { tellBroker } from '../lifecycle/launch.ts';
+import { PATIENCE } from '../lifecycle/stop.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { codeOf, toSandboxError } from '../shared/errors.ts';
+
+/** Brings the host's side up to date with a sandbox that runs, and starts none. A problem is a status. */
+export async function freshen(record: SandboxRecord): Promise<SyncStatus> {
+  try {
+    if (record.state === 'running') return await tellBroker<SyncStatus>('sync', record, {}, PATIENCE);
+  } catch (error) {
+    const { message, hint } = toSandboxError(error);
+    if (codeOf(error) !== 'SANDBOX_NOT_RUNNING') return { state: 'failed', message, hint };
+  }
+  return readSyncRecord(record).status;
+}

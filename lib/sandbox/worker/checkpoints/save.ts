@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { Streamed } from '../../channel/calls.ts';
+import { filesInTheWay, fromLatin1, isStorable, nulInput } from '../../shared/byte-paths.ts';
+import type { SavedPart, SaveRequest } from '../../shared/checkpoint-protocol.ts';
+import { GITLINK_MODE, Git } from '../../shared/git.ts';
+import { readStatus, type StatusEntry } from '../../shared/status.ts';
+import { readHead } from '../git/mirror.ts';
+import {
+  gitOfPart,
+  type Manifest,
+  makeScratch,
+  OPERATION_FILES,
+  type PartGit,
+  pathsBetween,
+  pathsIn,
+  readManifest,
+  removeAll,
+} from './manifest.ts';
+
+async function treeOfFiles(scratch: string, folder: string, paths: string[]): Promise<string> {
+  const git = new Git(scratch, folder);
+  removeAll(join(scratch, 'index'));
+  // With --remove, a file that has just been deleted is no error.
+  if (paths.length > 0)
+    await git.run(['update-index', '--add', '--remove', '-z', '--stdin'], { input: nulInput(paths) });
+  return git.text(['write-tree']);
+}
+
+/** What restoring a manifest would write over, ignored or not. */
+async function overwrittenBy(git: PartGit, manifest: string, head: string | undefined): Promise<string[]> {
+  const wanted = await readManifest(git, manifest);
+  const paths = [...(await pathsIn(git, wanted.files)), ...(await pathsBetween(git, head, wanted.head, 'A'))];
+  return paths.flatMap((path) => filesInTheWay(git.workTree, path));
+}
+
+/** Each path is first taken out of the index, since it may have several stages. */
+function indexInfo(entries: StatusEntry[], zero: string): string[] {
+  const tracked = entries.filter(({ staged }) => staged);
+  return [
+    ...tracked.map(({ path }) => `0 ${zero}\t${path}`),
+    ...tracked.flatMap(({ path, staged = [] }) => staged.map((stage) => `${stage}\t${path}`)),
+  ];
+}
+
+async function describe(
+  git: PartGit,
+  scratch: string,
+  request: SaveRequest,
+): Promise<{ saved: SavedPart; wants: string[] }> {
+  const { ownRef, before } = request;
+  const { head, entries } = await readStatus(git);
+  const ref = readHead(git);
+  const changed = entries.filter(({ path, gitlink }) => !path.endsWith('/') && !gitlink);
+  const present = new Set(
+    [
+      ...changed.filter(({ exists }) => exists).map(({ path }) => path),
+      ...(before ? await overwrittenBy(git, before, head) : []),
+    ].filter((path) => isStorable(git.workTree, path)),
+  );
+  const files = await treeOfFiles(scratch, git.workTree, [...present]);
+  const state = git.operation() ? OPERATION_FILES.flatMap((name) => filesInTheWay(git.gitDir, name)) : [];
+  const manifest: Manifest = {
+    version: 1,
+    head: head ?? null,
+    ref: ref === ownRef ? 'own' : ref.startsWith('refs/') ? ref : null,
+    ownTip: (ownRef && (ref === ownRef ? head : await git.resolve(ownRef))) || null,
+    index: indexInfo(entries, '0'.repeat(files.length)),
+    intentToAdd: entries.filter(({ intentToAdd }) => intentToAdd).map(({ path }) => path),
+    files,
+    absent: changed.map(({ path }) => path).filter((path) => !present.has(path)),
+    operation: state.length > 0 ? await treeOfFiles(scratch, git.gitDir, state) : null,
+  };
+  const oid = await new Git(scratch).text(['hash-object', '-w', '--stdin'], { input: JSON.stringify(manifest) });
+  const blobs = entries.flatMap(({ staged = [] }) => staged.filter((stage) => !stage.startsWith(GITLINK_MODE)));
+  const wants = [oid, files, manifest.operation, head, manifest.ownTip, ...blobs.map((stage) => stage.split(' ')[1])];
+  const skipped = entries
+    .filter(({ path }) => path.endsWith('/'))
+    .map(({ path }) => join(request.path, fromLatin1(path)));
+  return {
+    saved: { manifest: oid, head: manifest.head, files: new Set(changed.map(({ path }) => path)).size, skipped },
+    wants: wants.flatMap((want) => want ?? []),
+  };
+}
+
+/** Answers with a `SavedPart` and then its pack, or with null for a submodule that is not there. It changes nothing. */
+export async function savePart(request: SaveRequest): Promise<Streamed | null> {
+  const git = gitOfPart(request);
+  if (request.unit && ![join(git.workTree, '.git'), git.gitDir].every(existsSync)) return null;
+  const scratch = makeScratch(git);
+  try {
+    const { saved, wants } = await describe(git, scratch, request);
+    const kept = request.kept ?? saved.head;
+    const input = [...wants, ...(kept ? [`^${kept}`] : []), ''].join('\n');
+    const env = { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(scratch, 'objects')) };
+    const args = ['pack-objects', '--quiet', '--revs', '--stdout', '--window=0', '--compression=1'];
+    return new Streamed((output) => git.run(args, { input, output, env }).finally(() => removeAll(scratch)), saved);
+  } catch (error) {
+    removeAll(scratch);
+    throw error;
+  }
+}
