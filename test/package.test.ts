@@ -2,7 +2,7 @@ import { cpSync, existsSync, realpathSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
-import { checkout, oneEngine, useWorld } from './support/index.ts';
+import { checkout, oneEngine, THOROUGH, useWorld } from './support/index.ts';
 
 const LIBRARY_USER = `import { createSandbox } from 'agent-infra';
 const box = await createSandbox({ repo: process.argv[2], branch: 'library' });
@@ -40,29 +40,34 @@ oneEngine(
       expect(JSON.parse(await sandbox('ls', '--json'))).toEqual([]);
     }
 
-    test('works from a git URL', { timeout: 400_000 }, async () => {
-      const prefix = join(world.root, 'from-git');
-      await npm(world.root, 'install', '--global', '--prefix', prefix, `git+file://${source}`);
-      await expectWorkingInstall(prefix, 'from-git');
-    });
+    async function packed() {
+      const copy = join(world.root, 'packing');
+      await execa('cp', ['-R', '-P', source, copy]);
+      await execa('cp', ['-R', '-P', join(checkout, 'node_modules'), copy]);
+      const output = await npm(copy, 'pack', '--silent', '--pack-destination', world.root);
+      rmSync(copy, { recursive: true });
+      return join(world.root, output.split('\n').at(-1) ?? '');
+    }
 
-    test('works from `npm pack`, as a command and as a library with types', { timeout: 400_000 }, async () => {
-      await execa('cp', ['-R', '-P', join(checkout, 'node_modules'), source]);
-      const packed = await npm(source, 'pack', '--silent', '--pack-destination', world.root);
-      const tarball = join(world.root, packed.split('\n').at(-1) ?? '');
-      rmSync(source, { recursive: true });
+    // To install from git, npm builds the package, packs it, and installs the tarball.
+    const ways = { git: async () => `git+file://${source}`, ...(THOROUGH && { pack: packed }) };
 
-      const prefix = join(world.root, 'from-pack');
-      await npm(world.root, 'install', '--global', '--offline', '--prefix', prefix, tarball);
-      await expectWorkingInstall(prefix, 'from-pack');
+    test.each(Object.keys(ways))(
+      'works from %s, as a command and a typed library',
+      { timeout: 400_000 },
+      async (way) => {
+        const prefix = join(world.root, `from-${way}`);
+        await npm(world.root, 'install', '--global', '--prefix', prefix, await ways[way]());
+        await expectWorkingInstall(prefix, `from-${way}`);
 
-      // Beside the prefix's node_modules, so that the import finds the package as a project's would.
-      const script = world.write(join(prefix, 'lib/use.mts'), LIBRARY_USER);
-      expect(await world.ok('node', [world.write(join(prefix, 'lib/use.mjs'), LIBRARY_USER), repo])).toBe('hello');
-      const types = ['--types', 'node', '--typeRoots', join(checkout, 'node_modules/@types')];
-      const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', ...types];
-      await world.ok(join(checkout, 'node_modules/.bin/tsc'), [...flags, script]);
-    });
+        // Beside the prefix's node_modules, so that the import finds the package as a project's would.
+        const script = world.write(join(prefix, 'lib/use.mts'), LIBRARY_USER);
+        expect(await world.ok('node', [world.write(join(prefix, 'lib/use.mjs'), LIBRARY_USER), repo])).toBe('hello');
+        const types = ['--types', 'node', '--typeRoots', join(checkout, 'node_modules/@types')];
+        const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', ...types];
+        await world.ok(join(checkout, 'node_modules/.bin/tsc'), [...flags, script]);
+      },
+    );
   },
   ['bubblewrap'],
 );

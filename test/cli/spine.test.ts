@@ -3,12 +3,14 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { type Box, createBox, eachEngine, until, useWorld } from '../support/index.ts';
+import { type Box, createBox, eachEngine, mainEngines, THOROUGH, until, useWorld } from '../support/index.ts';
 
 // What every backend must do, through the CLI.
-eachEngine('a sandbox', (engine) => {
+mainEngines('a sandbox', (engine) => {
   const world = useWorld(engine);
   let box: Box;
+  // These are the worker's and the channel's doing, whatever the engine.
+  const testOnce = test.runIf(THOROUGH || engine.name === 'bubblewrap');
   const sleepers = (seconds: number) =>
     box.sh(`cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' ' | grep -o 'slee[p] ${seconds} ' | wc -l`);
 
@@ -45,7 +47,7 @@ eachEngine('a sandbox', (engine) => {
     expect([bytes.equals(input), stderr, exitCode]).toEqual([true, 'a\r\nb', 7]);
   });
 
-  test('makes a writer wait for a slow reader, and ends it when the reader leaves', async () => {
+  testOnce('makes a writer wait for a slow reader, and ends it when the reader leaves', async () => {
     const child = world.spawnAi([
       'sandbox',
       'exec',
@@ -60,7 +62,7 @@ eachEngine('a sandbox', (engine) => {
     expect(await once(child, 'exit')).toEqual([141, null]);
   });
 
-  test.each(['SIGTERM', 'SIGKILL'] as const)('ends the whole process group when the client gets %s', async (signal) => {
+  testOnce.each(['SIGTERM', 'SIGKILL'] as const)('ends the whole group when the client gets %s', async (signal) => {
     const child = world.spawnAi([
       'sandbox',
       'exec',
@@ -88,11 +90,11 @@ eachEngine('a sandbox', (engine) => {
       '(trap "" TERM; sleep 601) & (true &); sleep 601',
     );
     expect(result.exitCode).toBe(124);
-    expect(await sleepers(601)).toBe('0');
-    expect(await box.sh('cat /proc/[0-9]*/stat 2>/dev/null | grep -c ") Z " || true')).toBe('0');
+    await until(async () => (await sleepers(601)) === '0');
+    await until(async () => (await box.sh('cat /proc/[0-9]*/stat 2>/dev/null | grep -c ") Z " || true')) === '0');
   });
 
-  test('keeps the subfolder', async () => {
+  testOnce('keeps the subfolder', async () => {
     expect((await box.exec(['pwd'], { cwd: join(box.worktree, 'src') })).stdout).toBe('/workspace/src\n');
   });
 

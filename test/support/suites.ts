@@ -4,6 +4,18 @@ import { makeWorld, type World } from './world.ts';
 
 type Suite = (engine: TestEngine) => void;
 
+/** `npm run test:thorough` adds repeats: checks that the default run makes too, on another engine or by another route. */
+export const THOROUGH = Boolean(process.env.AGENT_INFRA_TEST_THOROUGH);
+
+/** Podman as root is rootless Podman's client with Docker's user, so only the backend's own suites need it each time. */
+export function mainEngines(title: string, suite: Suite): void {
+  eachEngine(
+    title,
+    suite,
+    ENGINE_NAMES.filter((name) => THOROUGH || name !== 'podman'),
+  );
+}
+
 function suites(names: readonly EngineName[], limit: number, title: string, suite: Suite): void {
   const engines = names.flatMap((name) => machine().engines.filter((engine) => engine.name === name));
   // CI starts every engine or fails, so this is skipped only on a developer's machine.

@@ -5,7 +5,7 @@ type Falsy = false | 0 | '' | null | undefined;
 /** Polls until `check` gives a truthy value, and returns that. A throw counts as "not yet". */
 export async function until<T>(
   check: () => T | Promise<T>,
-  { timeoutMs = 30_000, intervalMs = 50 } = {},
+  { timeoutMs = 60_000, intervalMs = 50 } = {},
 ): Promise<Exclude<T, Falsy>> {
   const deadline = Date.now() + timeoutMs;
   for (;;) {

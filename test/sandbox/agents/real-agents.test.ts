@@ -1,7 +1,6 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { checkout, eachEngine, useWorld } from '../../support/index.ts';
+import { eachEngine, shareAgentInstalls, THOROUGH, useWorld } from '../../support/index.ts';
 import { FINAL_ANSWER, startModelServer, taskPrompt } from '../../support/model-server.ts';
 
 const KEYS = {
@@ -52,6 +51,8 @@ eachEngine(
     const world = useWorld(engine, { tools: AGENTS.map(({ tool }) => tool) });
     let server: Awaited<ReturnType<typeof startModelServer>>;
     let repo: string;
+    // An image changes how an agent is installed, and not its accounts or its first screen.
+    const testOnce = test.runIf(THOROUGH || engine.name === 'bubblewrap');
 
     beforeAll(async () => {
       server = await startModelServer();
@@ -68,10 +69,7 @@ eachEngine(
           '---\nname: own-skill\ndescription: Mine.\n---\n',
         );
       }
-      // An engine keeps its image between runs. This does the same for the installs that bubblewrap mounts.
-      const installs = join(checkout, 'node_modules/.cache/agent-installs');
-      mkdirSync(installs, { recursive: true });
-      symlinkSync(installs, join(world.state, 'agents'));
+      shareAgentInstalls(world);
 
       repo = await world.repo();
       const key = join(world.root, 'signing-key');
@@ -104,7 +102,7 @@ eachEngine(
       },
     );
 
-    test('a running sandbox follows a change of account for Claude Code', async () => {
+    testOnce('a running sandbox follows a change of account for Claude Code', async () => {
       world.write(join(world.bin, 'gcloud'), '#!/bin/sh\necho made-up-google\n', 0o755);
       const accounts = [
         [{ CLAUDE_CODE_OAUTH_TOKEN: 'made-up-oauth' }, '/v1/messages', { authorization: 'Bearer made-up-oauth' }],
@@ -130,7 +128,7 @@ eachEngine(
       }
     });
 
-    test.each(AGENTS)(
+    testOnce.each(AGENTS)(
       '$tool starts in a terminal and runs a command with no question asked',
       async ({ tool, ready }) => {
         // A sandbox in which the agent has never run.

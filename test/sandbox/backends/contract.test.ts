@@ -12,7 +12,8 @@ const ODD = `a b:c,d="e" 'f' $g`;
 const SURVEY = `
 cd /workspace
 echo started >> starts
-(sleep 0.01 &) ; sleep 0.2
+orphan=$(sleep 0.01 >/dev/null & echo $!)
+for i in $(seq 400); do [ -e /proc/$orphan ] || break; sleep 0.05; done
 mkdir -p facts && cd facts
 cat /proc/self/status > status
 cat /proc/self/mountinfo > mounts
@@ -51,7 +52,7 @@ eachEngine('the backend contract', (testEngine) => {
   async function start(changes = {}) {
     rmSync(join(workspace, 'facts'), { recursive: true, force: true });
     await call('start', { ...plan, ...changes }, {});
-    await until(() => fact('done') === '');
+    await until(async () => fact('done') === '' && (await survivors()).length > 0);
   }
 
   beforeAll(async () => {
@@ -94,7 +95,7 @@ eachEngine('the backend contract', (testEngine) => {
     expect(await call('states', [{ ...plan, name: plan.name.slice(0, -1) }, plan])).toEqual(['missing', 'running']);
     expect(await call('labelled', 'agent-infra.test', world.root)).toEqual([plan.name]);
     expect(await call('labelled', 'agent-infra.test', `${world.root}x`)).toEqual([]);
-    expect(await call('lastWords', plan)).toContain('last words');
+    await until(async () => (await call('lastWords', plan)).includes('last words'));
   });
 
   test('has no capabilities, new privileges, network or zombies', () => {

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { gatewayUrl } from '../../../lib/sandbox/credentials/providers.ts';
-import { eachEngine, useWorld } from '../../support/index.ts';
+import { mainEngines, useWorld } from '../../support/index.ts';
 import { serve } from '../network/mocks.ts';
 
 const AGENTS = { 'claude-code': 'claude', codex: 'codex', 'gemini-cli': 'gemini', opencode: 'opencode' };
@@ -59,7 +59,7 @@ async function plant(world, repo, upstream) {
   return needles;
 }
 
-eachEngine('made-up secrets on the host', (engine) => {
+mainEngines('made-up secrets on the host', (engine) => {
   // The agents' settings are seeded for real. Their programs are stand-ins, whose install saves all that it could see.
   const control = `control-${randomBytes(12).toString('hex')}`;
   const install = (command) =>

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parseLoginPage } from '../../../lib/sandbox/credentials/login/callback.ts';
-import { oneEngine, until, useWorld } from '../../support/index.ts';
+import { oneEngine, shareAgentInstalls, until, useWorld } from '../../support/index.ts';
 import { FINAL_ANSWER, startModelServer, taskPrompt } from '../../support/model-server.ts';
 import { reply, startVendors } from './mocks.ts';
 
@@ -60,6 +60,7 @@ oneEngine(
         .filter((name) => name.includes('login'));
 
     beforeAll(async () => {
+      shareAgentInstalls(world);
       await world.repo();
       // This installs the CLIs, which cannot be done through the vendors' proxy.
       await world.ok('ai', ['sandbox', 'create', 'work']);

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { eachEngine, ensureNodeImage, oneEngine, until, useWorld } from '../../support/index.ts';
+import { ensureNodeImage, mainEngines, oneEngine, until, useWorld } from '../../support/index.ts';
 import { startRegistry } from '../../support/npm-registry.ts';
 import { companyProxy, privateCertificate, serve } from './mocks.ts';
 
@@ -50,7 +50,7 @@ function office(engine, settings = {}) {
 
 const docs = `docs.corp.test:${site.port}`;
 
-eachEngine('the network', (engine) => {
+mainEngines('the network', (engine) => {
   const { world, sandbox, inside } = office(engine);
 
   test('has no route, and only the named service of the host', async () => {
@@ -162,8 +162,9 @@ oneEngine(
         const ask = () => new Promise((done) => net.connect(new URL(process.env.HTTP_PROXY).port, '127.0.0.1')
           .on('data', (data) => done(String(data))).write('GET / HTTP/1.1\\r\\nHost: a\\r\\n\\r\\n'));
         Promise.all(Array.from({ length: 513 }, ask)).then((replies) => (console.log(replies.filter((reply) => reply.includes(' 503 ')).join()), process.exit()));`;
-      const { stdout } = await sandbox('exec', 'box', '--', 'node', '-e', script);
-      expect(stdout.match(/503 A sandbox can hold 512/g)).toHaveLength(1);
+      // A place is free once the broker has heard of the close, which may be after curl has ended.
+      const refusals = async () => (await sandbox('exec', 'box', '--', 'node', '-e', script)).stdout;
+      await until(async () => (await refusals()).match(/503 A sandbox can hold 512/g)?.length === 1);
       await until(async () => (await inside('curl -s http://five.test')).stdout.includes('Blocked'));
     });
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { eachEngine, oneEngine, until, useWorld, type World } from '../../support/index.ts';
+import { mainEngines, oneEngine, until, useWorld, type World } from '../../support/index.ts';
 import { makeGpgKey, makeSshKey, setGlobal, startSshAgent, stopGpg } from './keys.ts';
 
 const COMMIT = 'git commit -q --allow-empty -m Work';
@@ -9,7 +9,7 @@ const shell = (world: World, branch: string) => (script: string, env?) =>
   world.ai(['sandbox', 'exec', branch, '--', 'sh', '-ec', script], { env });
 const succeeded = { exitCode: 0 };
 
-eachEngine('OpenPGP signing', (engine) => {
+mainEngines('OpenPGP signing', (engine) => {
   const world = useWorld(engine);
   const inside = shell(world, 'work');
   afterAll(() => stopGpg(world));

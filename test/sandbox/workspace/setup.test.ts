@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { createBox, eachEngine, ensureNodeImage, oneEngine, until, useWorld } from '../../support/index.ts';
+import { createBox, ensureNodeImage, mainEngines, oneEngine, until, useWorld } from '../../support/index.ts';
 
 const SECRET = 'made-up-5f1c9e';
 const json = JSON.stringify;
@@ -29,7 +29,7 @@ function user(engine) {
 /** Each run leaves a value of its own, so equal values show that a result was copied. */
 const STAMP = 'mkdir -p node_modules; cat /proc/sys/kernel/random/uuid > node_modules/stamp';
 
-eachEngine('the setup of an npm monorepo', (engine) => {
+mainEngines('the setup of an npm monorepo', (engine) => {
   const { world, cache, entries } = user(engine);
   let [repo, first, second] = [];
 
@@ -82,8 +82,12 @@ eachEngine('the setup of an npm monorepo', (engine) => {
     expect((await world.run('grep', ['-rlE', 'copied-77ab|literal-42cd', cache])).stdout).toBe('');
     expect((await world.run('grep', ['-rls', SECRET, world.root])).stdout).toBe('');
     if (engine.backend === 'bubblewrap') return;
-    const names = await world.ok(engine.backend, ['ps', '--quiet', '--filter', 'name=ai-a-']);
-    expect(await world.ok(engine.backend, ['inspect', ...names.split('\n')])).not.toContain(SECRET);
+    // Other files' containers come and go, and `inspect` fails for one that has gone.
+    const ids = (await world.ok(engine.backend, ['ps', '--quiet'])).split('\n');
+    const inspected = await Promise.all(ids.map((id) => world.run(engine.backend, ['inspect', id])));
+    const own = inspected.map(({ stdout }) => stdout).filter((text) => text.includes(world.state));
+    expect(own.length).toBeGreaterThan(1);
+    expect(own.join()).not.toContain(SECRET);
   });
 });
 
