@@ -62,7 +62,7 @@ class RunningCommand {
   }
 
   #obey(message: ProcessMessage): void {
-    if (message.kind === 'eof') this.command.stdin.end();
+    if (message.kind === 'eof') this.command.endInput();
     else if (message.kind === 'signal') this.#end(message.signal);
     else if (message.kind === 'resize') this.command.resize(message);
   }
@@ -85,7 +85,7 @@ class RunningCommand {
 
   #forget(): void {
     running.delete(this.id);
-    this.command.stdin.end();
+    this.command.endInput();
     this.#discardOutput();
   }
 

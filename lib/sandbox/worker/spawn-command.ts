@@ -18,6 +18,8 @@ export interface Command {
   stderr: Socket;
   /** Signals everything that the command started, but for daemons that left its session. */
   signal(signal: NodeJS.Signals): void;
+  /** A terminal is hung up. `script` would type Ctrl-D for the end of its input, and so end a shell behind tmux. */
+  endInput(): void;
   resize(size: TerminalSize): void;
 }
 
@@ -84,6 +86,10 @@ export async function spawnCommand(request: ProcessRequest): Promise<Command> {
     signal(signal) {
       if (session) signalSession(session, signal);
       if (signal === 'SIGKILL') child.kill(signal);
+    },
+    endInput() {
+      if (terminal) void device.then(() => session && signalSession(session, 'SIGHUP'));
+      else stdin.end();
     },
     resize(size) {
       resized = resized.then(async () => run('stty', ['-F', await device, ...sizeArguments(size)])).catch(() => {});
