@@ -8,6 +8,7 @@ import type { Check } from './lifecycle/verify.ts';
 import { prepareNetwork } from './network/prepare.ts';
 import type { Operation } from './progress.ts';
 import type { SandboxRecord } from './records/record.ts';
+import { remoteFeature } from './remote/feature.ts';
 import { remotesFeature } from './remotes/feature.ts';
 import { githubFeature } from './remotes/github-feature.ts';
 import { servicesFeature } from './services/feature.ts';
@@ -54,6 +55,7 @@ export interface Feature {
 
 export const FEATURES: Feature[] = [
   agentsFeature,
+  remoteFeature,
   { prepare: prepareNetwork },
   signingFeature,
   remotesFeature,

@@ -1,5 +1,5 @@
 import { callHelper } from '../../sandbox/agents/helper.ts';
-import { isRunUnderWay, latestRun } from '../../sandbox/agents/logs.ts';
+import { freshRun, isRunUnderWay } from '../../sandbox/agents/logs.ts';
 import {
   NeedsCredentials,
   type OpenAgent,
@@ -88,7 +88,7 @@ export const command = defineCommand({
         `${agent.title} is at work. Follow it with \`ai sandbox logs ${shellQuote(record.branch)} -f\`.`,
       );
     }
-    const run = latestRun(record);
+    const run = await freshRun(record);
     if (!inSession && run && run.exitCode === undefined && (await isRunUnderWay(record))) {
       printNotice(`Following the headless run of ${run.tool}. Ctrl-C stops it.`);
       return follow(opened);

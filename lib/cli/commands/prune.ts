@@ -14,6 +14,7 @@ const KINDS: Record<Pruned['kind'], string> = {
   trash: 'removed sandbox',
   instance: 'sandbox with no record',
   spare: 'spare container',
+  volume: 'remote volume with no sandbox',
   'service-data': 'service data with no sandbox',
   image: 'unused image',
   'agent-install': 'unused agent install',

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import * as v from 'valibot';
+import { featuresOf } from '../broker/client.ts';
 import { tellBroker } from '../lifecycle/launch.ts';
 import type { Operation } from '../progress.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
@@ -61,6 +62,15 @@ export function latestRun(record: SandboxRecord): RunStatus | undefined {
   return parsed.success ? parsed.output : undefined;
 }
 
+/** As `latestRun`, but first asks a remote sandbox, if it can be reached. */
+export async function freshRun(record: SandboxRecord): Promise<RunStatus | undefined> {
+  if (record.engine.remote && record.state === 'running')
+    await featuresOf(record)
+      .call('run.copy')
+      .catch(() => {});
+  return latestRun(record);
+}
+
 export async function isRunUnderWay(record: SandboxRecord): Promise<boolean> {
   try {
     return record.state === 'running' && (await callHelper(record, 'running')) === true;
@@ -97,7 +107,7 @@ function reader(record: SandboxRecord, { onOutput, onProgress }: LogOptions): (s
 
 /** Gives the output of a sandbox's latest headless run. It reads files, so it needs neither sandbox nor broker. */
 export async function readAgentLog(record: SandboxRecord, options: LogOptions = {}): Promise<AgentRun> {
-  const first = latestRun(record);
+  const first = await freshRun(record);
   if (!first) {
     const hint = `Start one with \`ai sandbox agent ${shellQuote(record.branch)} -p <task>\`.`;
     throw new SandboxError('NO_AGENT_RUN', `No headless agent has run in ${record.branch}.`, hint);
@@ -105,12 +115,13 @@ export async function readAgentLog(record: SandboxRecord, options: LogOptions = 
   const { id, tool } = first;
   const passOn = reader(record, options);
   for (let polls = 0, gone = false; ; polls++) {
-    const status = latestRun(record);
+    const status = await freshRun(record);
     if (status?.id !== id) return { tool, state: 'interrupted' };
     passOn(status);
     if (status.exitCode !== undefined) {
       // So that its last commit is on the host's branch when this returns. The broker would bring it soon anyway.
-      if (options.follow && record.state === 'running') await tellBroker('settle', record).catch(() => {});
+      if (options.follow && record.state === 'running')
+        await tellBroker(record.engine.remote ? 'sync' : 'settle', record).catch(() => {});
       return { tool, state: 'exited', exitCode: status.exitCode };
     }
     if (gone) return { tool, state: 'interrupted' };

@@ -6,7 +6,7 @@ import { shellQuote } from '../shared/text.ts';
 import { withLock } from '../state/lock.ts';
 import type { AgentDefinition } from './definition.ts';
 import { callHelper } from './helper.ts';
-import { type AgentRun, isRunUnderWay, type LogOptions, latestRun, readAgentLog } from './logs.ts';
+import { type AgentRun, freshRun, isRunUnderWay, type LogOptions, readAgentLog } from './logs.ts';
 import { type OpenAgent, type OpenAgentOptions, openAgent } from './open.ts';
 import type { RunRequest } from './run-log.ts';
 
@@ -54,7 +54,7 @@ export async function startRun({ record, agent, env }: OpenAgent, task: Task, op
   const request: RunRequest = { ...headlessCommand(agent, task), id: randomUUID() };
   const start = async (): Promise<unknown> => {
     // One taken in the middle of another run would become the latest, to which `rollback` returns.
-    const last = latestRun(record);
+    const last = await freshRun(record);
     if (last && last.exitCode === undefined && (await isRunUnderWay(record))) return false;
     await checkpointBeforeRun(record, agent.title, operation);
     return callHelper(record, 'start', request, { env });

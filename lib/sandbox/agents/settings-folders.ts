@@ -87,12 +87,14 @@ export async function followHost(
 ): Promise<void> {
   const seeds: [string, Seed][] = [];
   const home = homeSeed(sourceOf(record), sharedSkills);
+  // The host has only the first copy of a remote sandbox's folders, so there the merge always runs.
+  const { remote } = record.engine;
   const taken = stampOf(foldersOf(record).home);
   if (taken === undefined ? !home.empty : taken !== home.stamp)
     seeds.push([INSIDE.home, await read(home, 'home', operation)]);
   for (const agent of agents) {
     const pending = await seedOf(record, agent);
-    if (stampOf(settingsFolder(record, agent)) === pending.stamp) continue;
+    if (!remote && stampOf(settingsFolder(record, agent)) === pending.stamp) continue;
     seeds.push([`${INSIDE.home}/${agent.configFolder}`, await read(pending, `${agent.title} settings`, operation)]);
   }
   if (seeds.length === 0) return;

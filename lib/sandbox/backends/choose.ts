@@ -46,7 +46,7 @@ async function probe(backend: BackendName, config: EngineSettings, operation: Op
   }
   if (backend === 'bubblewrap') return probeBubblewrap(binary, operation);
   const engine = await probeContainerEngine(backend, binary, operation);
-  return { ...engine, channel: config.channel ?? engine.channel };
+  return { ...engine, channel: engine.remote ? 'exec' : (config.channel ?? engine.channel) };
 }
 
 /** Gives the engine if it works, or else why it does not. */

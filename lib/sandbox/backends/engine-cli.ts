@@ -46,6 +46,7 @@ export function engineEnv(engine: EngineClient, base: NodeJS.ProcessEnv = proces
 
 function howToStart({ backend, env }: EngineClient, cause: string): string {
   const host = env.DOCKER_HOST ?? '';
+  if (/\bssh\b/.test(cause)) return 'Check that `ssh` logs in there with no prompt, and that `docker ps` works there';
   if (/permission denied/i.test(cause) && backend === 'docker') {
     return 'Join the docker group (`sudo usermod -aG docker $USER`, then log in again), or use rootless Docker';
   }

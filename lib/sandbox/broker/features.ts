@@ -4,6 +4,7 @@ import { credentialsLink } from '../credentials/broker.ts';
 import { networkLink } from '../network/broker.ts';
 import { portsLink } from '../ports/broker-feature.ts';
 import type { Forward } from '../ports/forwards.ts';
+import { runFilesLink } from '../remote/run-files.ts';
 import { remotesLink } from '../remotes/broker-feature.ts';
 import { githubLink } from '../remotes/github-feature.ts';
 import { signingLink } from '../signing/broker-feature.ts';
@@ -42,6 +43,7 @@ export const BROKER_FEATURES: BrokerFeature[] = [
   remotesLink,
   githubLink,
   portsLink,
+  runFilesLink,
   envLink,
   workspaceLink,
 ];

@@ -2,7 +2,9 @@ import { EventEmitter, once } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { engineEnv } from '../backends/engine-cli.ts';
 import { backendOf } from '../backends/index.ts';
+import type { Engine } from '../backends/types.ts';
 import { Peer, type Services, Streamed } from '../channel/calls.ts';
 import { lostChannel, noAnswer } from '../channel/frames.ts';
 import { recordRename } from '../git/renamed.ts';
@@ -10,7 +12,7 @@ import { GitSync } from '../git/sync/git-sync.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
 import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { readRecord } from '../records/store.ts';
-import { SandboxError } from '../shared/errors.ts';
+import { SandboxError, toSandboxError } from '../shared/errors.ts';
 import { withLock } from '../state/lock.ts';
 import type { FeatureLink } from './features.ts';
 import { recall, remember } from './memory.ts';
@@ -48,6 +50,8 @@ export class Link<R extends BaseRecord = SandboxRecord> {
   /** Settles once the link has the record that was last saved for it. */
   rereading: Promise<void> = Promise.resolve();
   #checks = 0;
+  /** Why a remote engine did not answer when it was last asked. */
+  #unreachable: SandboxError | undefined;
   #checkTimer: NodeJS.Timeout | undefined;
   #closing: Promise<void> | undefined;
 
@@ -59,6 +63,12 @@ export class Link<R extends BaseRecord = SandboxRecord> {
   /** The environment of the last client that used the sandbox. After a reboot, the broker's own bare one. */
   get hostEnv(): NodeJS.ProcessEnv {
     return this.recall<NodeJS.ProcessEnv>('env') ?? process.env;
+  }
+
+  /** A remote engine's client needs the user's SSH agent or cloud login, which the broker's own environment lacks. */
+  get #engine(): Engine {
+    const { engine } = this.record;
+    return engine.remote ? { ...engine, env: engineEnv(engine, this.hostEnv) as Engine['env'] } : engine;
   }
 
   get connected(): boolean {
@@ -81,7 +91,11 @@ export class Link<R extends BaseRecord = SandboxRecord> {
 
   async open(features: ((link: this) => FeatureLink | Promise<FeatureLink>)[]): Promise<void> {
     this.features = await Promise.all(features.map((feature) => feature(this)));
-    this.#transport = await openTransport(this.record, (stream) => this.#accept(stream));
+    this.#transport = await openTransport(
+      this.record,
+      () => this.#engine,
+      (stream) => this.#accept(stream),
+    );
   }
 
   async meetClient(env: NodeJS.ProcessEnv): Promise<void> {
@@ -164,7 +178,7 @@ export class Link<R extends BaseRecord = SandboxRecord> {
     if (!this.#ready && !this.#closing) {
       this.#checkLater();
       await once(this.#events, 'change', { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) }).catch(() => {
-        throw noAnswer(CONNECT_TIMEOUT_MS);
+        throw this.#unreachable ?? noAnswer(CONNECT_TIMEOUT_MS);
       });
     }
     if (this.#closing) throw notRunning(this.record);
@@ -193,6 +207,8 @@ export class Link<R extends BaseRecord = SandboxRecord> {
       ready: () => {
         this.#ready = true;
         this.#checks = 0;
+        this.#unreachable = undefined;
+        if (this.record.engine.remote) this.#session?.closeWhenSilent();
         void this.listen();
         this.#events.emit('change');
         this.work?.git.soon();
@@ -209,16 +225,19 @@ export class Link<R extends BaseRecord = SandboxRecord> {
   #checkLater(): void {
     if (this.#checkTimer || this.#closing) return;
     const check = async (): Promise<void> => {
-      const { engine } = this.record;
-      const [state] = this.#ready
+      const engine = this.#engine;
+      const found = this.#ready
         ? []
         : await backendOf(engine)
             .states(engine, [instanceOf(this.record)])
-            .catch(() => []);
+            .catch(toSandboxError);
       this.#checkTimer = undefined;
       if (this.#ready || this.#closing) return;
-      if (state !== 'running') return this.close();
-      if (!this.#session) this.#transport?.dial();
+      // A remote engine's sandboxes go on while this machine cannot reach it.
+      this.#unreachable = engine.remote && !Array.isArray(found) ? found : undefined;
+      const runs = Array.isArray(found) && found[0] === 'running';
+      if (!runs && !this.#unreachable) return this.close();
+      if (runs && !this.#session) this.#transport?.dial();
       this.#checkLater();
     };
     this.#checkTimer = setTimeout(check, Math.min(200 * 2 ** this.#checks++, MAX_CHECK_PAUSE_MS));

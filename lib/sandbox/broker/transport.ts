@@ -2,6 +2,7 @@ import { createServer } from 'node:net';
 import { basename, join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { backendOf } from '../backends/index.ts';
+import type { Engine } from '../backends/types.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
 import { type BaseRecord, foldersOf, instanceOf } from '../records/record.ts';
 import { INSIDE } from '../shared/layout.ts';
@@ -15,10 +16,14 @@ export interface Transport {
   close(): void;
 }
 
-export async function openTransport(record: BaseRecord, onConnection: (stream: Duplex) => void): Promise<Transport> {
-  const { engine } = record;
-  if (engine.channel === 'exec') {
+export async function openTransport(
+  record: BaseRecord,
+  engineNow: () => Engine,
+  onConnection: (stream: Duplex) => void,
+): Promise<Transport> {
+  if (record.engine.channel === 'exec') {
     const dial = (): void => {
+      const engine = engineNow();
       const stream = backendOf(engine).dial?.(engine, instanceOf(record), ['node', INSIDE.worker, 'relay']);
       if (stream) onConnection(stream);
     };

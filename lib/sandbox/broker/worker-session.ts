@@ -10,6 +10,9 @@ const OFFERED_STREAMS = 8;
 /** With the size of a request, this bounds what one sandbox can make the broker hold. More calls wait inside. */
 const MAX_CALLS = 640;
 const MAX_REQUEST_BYTES = 128 * 1024;
+const LISTEN_MS = 5000;
+/** The first brings a ping. */
+const MAX_SILENCES = 4;
 
 /**
  * Node's HTTP/2 frees a batch of writes that ends in an empty one before it has sent the rest, and then sends whatever
@@ -68,6 +71,18 @@ export class WorkerSession {
   request(path: string = CALL_PATH): Duplex {
     if (!this.#open) throw lostChannel();
     return withoutEmptyWrites(this.#session.request({ ':method': 'POST', ':path': path })).on('error', () => {});
+  }
+
+  /** A connection that a sleeping laptop or a changed network has broken may never say so. */
+  closeWhenSilent(): void {
+    let [heard, silences] = [-1, 0];
+    const timer = setInterval(() => {
+      silences = this.bytesRead === heard ? silences + 1 : 0;
+      heard = this.bytesRead;
+      if (silences > MAX_SILENCES) this.close();
+      else if (silences === 1 && this.#open) this.#session.ping(() => {});
+    }, LISTEN_MS).unref();
+    this.#session.once('close', () => clearInterval(timer));
   }
 
   close(): void {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import type { Operation } from '../progress.ts';
-import { branchRef, type SandboxRecord, worktreeGit } from '../records/record.ts';
+import { branchRef, filesFolder, type SandboxRecord, worktreeGit } from '../records/record.ts';
 import { SandboxError, unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { shieldGitlinks } from './gitlinks.ts';
@@ -50,6 +50,8 @@ export async function repairWorktree(
     if (!emptied) await markSparse(git);
   }
   if (!emptied) return;
+  // The files that were never committed did not go from a remote sandbox, and must come over again.
+  if (record.engine.remote) rmSync(filesFolder(record), { recursive: true, force: true });
   await git.run(['checkout-index', '--all', '--index']);
   operation.onProgress?.({
     type: 'notice',

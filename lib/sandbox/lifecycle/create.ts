@@ -89,6 +89,7 @@ async function createNew(
       populate(record, start, hostGitConfig, context),
     ]);
     linkTasks(record);
+    if (record.engine.remote) await (await import('../remote/fill.ts')).fill(record, context);
     const checks = await allSettled([checkWorkspace(record, context), verify(record, setup.runtimes, context)]);
     signal?.throwIfAborted();
     furnished = await furnish(record, checks.flat(), context);

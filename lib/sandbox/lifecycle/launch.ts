@@ -51,7 +51,10 @@ async function startInstance(record: BaseRecord, plan: Plan, { onProgress }: Ope
     await backendOf(engine).remove(engine, plan);
   }
   // Not interrupted: an engine whose client is killed may make the container after the rollback has looked for it.
-  await allSettled([backendOf(engine).start(engine, plan, { onProgress }), tellBroker('expect', record, { model })]);
+  const starting = engine.remote
+    ? import('../remote/start.ts').then(({ startRemote }) => startRemote(record, plan, { onProgress }))
+    : backendOf(engine).start(engine, plan, { onProgress });
+  await allSettled([starting, tellBroker('expect', record, { model })]);
 }
 
 /** Starts the sandbox's instance, unless the spare that it took will do, and waits until its worker answers. */

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { resolveLimits } from '../backends/limits.ts';
-import type { Mount, Plan } from '../backends/types.ts';
+import type { Engine, Mount, Plan } from '../backends/types.ts';
 import type { Contribution } from '../features.ts';
 import { shortHash, slug } from '../records/names.ts';
 import { type BaseRecord, foldersOf, instanceOf } from '../records/record.ts';
+import { ownerId } from '../remote/owner.ts';
 import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
 import { hostUser } from './control-files.ts';
@@ -11,8 +12,8 @@ import { hostUser } from './control-files.ts';
 export const SANDBOX_LABEL = 'agent-infra.sandbox';
 
 /** Marks what one state folder made, so that `prune` touches nobody else's. */
-export function ownerLabel(): [name: string, value: string] {
-  return ['agent-infra.owner', shortHash(statePath())];
+export function ownerLabel(engine?: Engine): [name: string, value: string] {
+  return ['agent-infra.owner', engine?.remote ? ownerId() : shortHash(statePath())];
 }
 
 /** Everything that is fixed when the sandbox starts. One without git has its workspace among the mounts `added`. */
@@ -52,7 +53,7 @@ export function planOf(record: BaseRecord, added: Contribution[]): Plan {
       LANG: 'C.UTF-8',
       ...Object.assign({}, ...added.map(({ env }) => env)),
     },
-    labels: Object.fromEntries([ownerLabel(), [SANDBOX_LABEL, record.name]]),
+    labels: Object.fromEntries([ownerLabel(engine), [SANDBOX_LABEL, record.name]]),
     user: hostUser(),
     relabel: config.selinux.relabel,
     // A worker that is killed comes back. One that cannot start ends the sandbox, which reports why.

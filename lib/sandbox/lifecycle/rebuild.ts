@@ -1,6 +1,7 @@
 import type { ConfigInput } from '../config/types.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
+import { SandboxError } from '../shared/errors.ts';
 import { withSandbox } from './locked.ts';
 import { configOf, withOptions } from './preflight.ts';
 import { getReady, requireWhole, type Started, startStopped } from './start.ts';
@@ -20,6 +21,10 @@ export async function rebuildLocked(found: SandboxRecord, options: RebuildOption
   const { backend } = await configOf(found.repo, asked);
   const anyEngine = backend !== 'auto' && backend !== found.engine.backend;
   const ready = await getReady({ ...found, options: asked }, { ...options, anyEngine });
+  if (anyEngine && (found.engine.remote || ready.engine.remote)) {
+    const message = `${found.branch} cannot move to or from an engine on another machine.`;
+    throw new SandboxError('REMOTE_UNSUPPORTED', message, 'Commit its work, remove it, and create it again there.');
+  }
   return startStopped({ ...(await stopLocked(found, 'remove')), options: asked }, options, ready);
 }
 

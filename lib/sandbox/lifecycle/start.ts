@@ -79,6 +79,7 @@ export async function startStopped(stopped: SandboxRecord, operation: Operation,
   saveRecord(Object.assign(record, { pointerInode: pointerInode(record), removed: undefined }));
   try {
     await launch(record, context);
+    if (engine.remote) await (await import('../remote/fill.ts')).refillIfLost(record, context);
     await workerOf(record).call('git.recover', {});
     const checks = await verify(record, runtimes, context);
     const running = await markRunning(record);

@@ -47,11 +47,12 @@ export const writeCheckName = ({ id }: SandboxRecord): string => `.agent-infra-$
 
 /** Git works on the right commit, and a file written inside is the host user's, in the host's worktree. */
 export async function checkWorkspace(record: SandboxRecord, context: FeatureContext): Promise<Check[]> {
+  const { remote } = record.engine;
   const name = writeCheckName(record);
   const path = join(record.worktree, name);
   const result = await check(
     record,
-    ['sh', '-c', ': > "$0" && exec git rev-parse --verify "HEAD^{commit}"', name],
+    ['sh', '-c', `: > "$0" ${remote ? '&& rm "$0" ' : ''}&& exec git rev-parse --verify "HEAD^{commit}"`, name],
     context,
   );
   const owner = lstatSync(path, { throwIfNoEntry: false })?.uid;
@@ -59,7 +60,7 @@ export async function checkWorkspace(record: SandboxRecord, context: FeatureCont
   const hint = 'The engine must be able to share the state folder and the repository. `ai sandbox doctor` checks it.';
   if (result.exitCode !== 0) throw failed('git and a write', complaint(result), hint);
   if (result.stdout.trim() !== record.start.commit) throw failed('HEAD', `it is ${result.stdout.trim()}`, hint);
-  if (owner !== hostUser().uid)
+  if (!remote && owner !== hostUser().uid)
     throw failed('a write', owner === undefined ? 'the host did not see it' : `it belongs to user ${owner}`, hint);
   return [
     { name: 'HEAD', detail: record.start.commit.slice(0, 7) },

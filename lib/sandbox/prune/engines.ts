@@ -10,6 +10,7 @@ import { pruneImages } from '../image/prune.ts';
 import { ownerLabel, SANDBOX_LABEL } from '../lifecycle/plan.ts';
 import { engineKey, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { listRecords, scanRecords } from '../records/store.ts';
+import { pruneVolumes } from '../remote/prune.ts';
 import { serviceInstances } from '../services/names.ts';
 import { pruneServiceData } from '../services/prune.ts';
 import { SandboxError } from '../shared/errors.ts';
@@ -31,7 +32,7 @@ async function workingEngines({ options }: Pass): Promise<Engine[]> {
 async function pruneInstances(pass: Pass, engine: Engine): Promise<void> {
   const backend = backendOf(engine);
   // Instances first: a record is written before its instance is made, so one that is being created is never missed.
-  const names = await backend.labelled(engine, ...ownerLabel());
+  const names = await backend.labelled(engine, ...ownerLabel(engine));
   const known = new Set(spareFolders().map((folder) => spareIn(folder)?.plan.name));
   for (const { folder, record } of scanRecords('sandboxes')) {
     known.add(spareIn(folder)?.plan.name);
@@ -61,7 +62,8 @@ export async function pruneEngines(pass: Pass, known: SandboxRecord[]): Promise<
     await pass.attempt(async () => {
       await pruneInstances(pass, engine);
       if (!backendOf(engine).usesImages) return;
-      await pruneServiceData(pass, engine);
+      if (engine.remote) await pruneVolumes(pass, engine);
+      else await pruneServiceData(pass, engine);
       await pruneUnusedImages(pass, engine);
     });
   }

@@ -1,5 +1,7 @@
 import { readdirSync } from 'node:fs';
 import type { Operation } from '../progress.ts';
+import type { SandboxRecord } from '../records/record.ts';
+import { scanRecords } from '../records/store.ts';
 import { toSandboxError, unlessMissing } from '../shared/errors.ts';
 import { run } from '../shared/run.ts';
 
@@ -20,6 +22,7 @@ export interface Pruned {
     | 'instance'
     | 'spare'
     | 'service-data'
+    | 'volume'
     | 'image'
     | 'agent-install'
     | 'setup-cache'
@@ -79,6 +82,15 @@ export class Pass {
       if (path) this.gone.add(path);
       this.report.pruned.push({ kind, name, bytes });
     });
+  }
+
+  /** The sandboxes that exist or can be restored. None where a record cannot be read, since it might own anything. */
+  possibleOwners(): SandboxRecord[] | undefined {
+    // A sandbox that `rm` or `restore` moves meanwhile is seen at least once.
+    const stored = (['sandboxes', 'trash', 'sandboxes'] as const)
+      .flatMap((place) => scanRecords(place))
+      .filter(({ folder }) => !this.gone.has(folder));
+    return stored.some(({ record }) => !record) ? undefined : stored.flatMap(({ record }) => record ?? []);
   }
 
   async keep(name: string, path: string, reason: string): Promise<void> {

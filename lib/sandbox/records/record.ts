@@ -123,3 +123,8 @@ export function worktreeGit({ repo, id, worktree }: SandboxRecord): Git {
 export function branchRef({ branch }: Pick<SandboxRecord, 'branch'>): string {
   return `refs/heads/${branch}`;
 }
+
+/** The store of a remote sandbox's uncommitted files. Other sandboxes can read every object in the repository's. */
+export function filesFolder({ name }: SandboxRecord): string {
+  return sandboxFolder(name, 'files.git');
+}

@@ -4,7 +4,7 @@ import type { FeatureLink } from '../broker/features.ts';
 import type { Link } from '../broker/link.ts';
 import { longCall } from '../broker/long-call.ts';
 import { Streamed } from '../channel/calls.ts';
-import { updateCopiedStore } from '../git/copied-store.ts';
+import { lendObjects, readsHostStore } from '../git/lend.ts';
 import { rateLimit } from '../shared/rate-limit.ts';
 import type { PushRequest, PushResult } from '../shared/remote-protocol.ts';
 import { accessFor, isOnline, requireOnline, requirePush } from './access.ts';
@@ -49,10 +49,10 @@ async function fetch(link: Link, request: v.InferOutput<typeof fetchRequest>, si
   const lazy = isLazy(remote, names);
   if (!lazy) requireOnline(link.record);
   await fetchWanted(access, remote, names);
-  if (!link.record.copiedUnits.includes('')) return;
-  // This sandbox reads a copy of the history, which is there to keep stashed files out of its reach.
+  if (readsHostStore(link.record)) return;
+  // This sandbox has a copy of the history, which must keep stashed files out of its reach.
   const ids = request.wanted.map(([id]) => id);
-  await updateCopiedStore(link.record.repo, '', await fromRemote(access, remote, ids, lazy));
+  await lendObjects(link.record, link.channel, await fromRemote(access, remote, ids, lazy));
 }
 
 async function push(link: Link, request: PushRequest, signal: AbortSignal): Promise<PushResult> {

@@ -11,6 +11,7 @@ import { gitServices } from './git/services.ts';
 import { listenerServices } from './listeners.ts';
 import { stockPipes } from './pipes.ts';
 import { processServices } from './processes.ts';
+import { remoteServices } from './remote.ts';
 import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
 
 const services: Services = {
@@ -20,6 +21,7 @@ const services: Services = {
   ...gitServices,
   ...listenerServices,
   ...connectServices,
+  ...remoteServices,
 };
 
 /** The long-lived process inside a sandbox. */

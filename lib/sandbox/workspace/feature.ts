@@ -29,7 +29,7 @@ export const workspaceFeature: Feature = {
     for (const message of [...unset.map(notSet), ...unfinishedWarning(record)])
       onProgress?.({ type: 'notice', message });
     const files = { [HELPER_FILE]: readFileSync(packageFile('dist', HELPER_FILE)) };
-    if (record.config.workspace.cache_size === 0 || !mayHaveSetup(record)) return { files };
+    if (record.engine.remote || record.config.workspace.cache_size === 0 || !mayHaveSetup(record)) return { files };
     mounting.add(record);
     const source = makePrivateFolder(cacheFolder(record.repo));
     return { files, mounts: [{ source, target: CACHE_INSIDE, readOnly: true, ours: true }] };

@@ -59,15 +59,11 @@ test('a client that describes only itself is no engine', async () => {
   await expect(chooseEngine(auto)).rejects.toThrow('docker does not answer: not ready');
 });
 
-test('refuses an engine on another machine before calling its client', async () => {
+test('refuses a Podman on another machine before calling its client', async () => {
   const { program, calls } = bareMachine();
-  program('docker');
   program('podman');
-  process.env.DOCKER_HOST = 'ssh://me:password@builder.invalid';
-  process.env.CONTAINER_HOST = 'tcp://builder.invalid:8080';
-  await expect(chooseEngine(auto)).rejects.toThrow(
-    /another machine \(ssh:..builder.invalid\).*\n.*podman points at another/,
-  );
+  process.env.CONTAINER_HOST = 'ssh://me:password@builder.invalid';
+  await expect(chooseEngine(auto)).rejects.toThrow(/podman points at another machine \(ssh:..builder.invalid\)/);
   expect(calls()).toEqual([]);
 });
 

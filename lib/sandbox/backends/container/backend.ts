@@ -7,6 +7,7 @@ import { PROBE_TIMEOUT_MS } from '../probe-cache.ts';
 import type { Backend, Engine, Instance } from '../types.ts';
 import { containerStates, labelledContainers, removeContainer, stopContainer } from './manage.ts';
 import { startContainer } from './start.ts';
+import { containerVolumes } from './volumes.ts';
 
 function dial(engine: Engine, { name }: Instance, command: string[]): Duplex {
   // Podman would otherwise take the bytes of Ctrl-P Ctrl-Q in the stream as a request to detach.
@@ -51,4 +52,5 @@ export const containerBackend: Backend = {
   stop: stopContainer,
   remove: removeContainer,
   labelled: labelledContainers,
+  volumes: containerVolumes,
 };

@@ -19,15 +19,18 @@ export function isLocal(url: string): boolean {
   return hostname === 'localhost' || hostname === '[::1]' || (isIPv4(hostname) && hostname.startsWith('127.'));
 }
 
-export function refuseRemote({ backend, url }: Endpoint): void {
-  if (url === undefined || isLocal(url)) return;
+/** Docker over SSH counts even on a loopback port, which may be a tunnel. */
+export function isRemote({ backend, url }: Endpoint): boolean {
+  return url !== undefined && (!isLocal(url) || (backend === 'docker' && url.startsWith('ssh:')));
+}
+
+export function refuseRemotePodman({ backend, url }: Endpoint): void {
+  if (backend !== 'podman' || url === undefined || isLocal(url)) return;
   const where = printable(url.replace(/\/\/.*@/, '//'));
-  const change =
-    backend === 'docker' ? 'DOCKER_HOST, or `docker context use`' : 'CONTAINER_HOST or CONTAINER_CONNECTION';
   throw new SandboxError(
     'ENGINE_REMOTE',
     `${backend} points at another machine (${where}), which cannot mount this one's files.`,
-    `Choose a local engine with ${change}.`,
+    'Choose a local engine with CONTAINER_HOST or CONTAINER_CONNECTION, or use Docker on that machine.',
   );
 }
 

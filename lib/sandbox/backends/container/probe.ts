@@ -4,7 +4,15 @@ import type { Operation } from '../../progress.ts';
 import { engineDown, engineRun } from '../engine-cli.ts';
 import { fileIdentity, PROBE_TIMEOUT_MS, remembered } from '../probe-cache.ts';
 import type { Engine } from '../types.ts';
-import { clientOf, type Endpoint, findEndpoint, podmanConnection, refuseRemote, touch } from './endpoint.ts';
+import {
+  clientOf,
+  type Endpoint,
+  findEndpoint,
+  isRemote,
+  podmanConnection,
+  refuseRemotePodman,
+  touch,
+} from './endpoint.ts';
 import { type DockerInfo, fromDockerInfo, fromPodmanInfo, type PodmanInfo } from './info.ts';
 
 async function ask(endpoint: Endpoint, operation: Operation): Promise<Engine> {
@@ -14,13 +22,13 @@ async function ask(endpoint: Endpoint, operation: Operation): Promise<Engine> {
   if (!('host' in info)) {
     // The client exits 0 having described only itself.
     if (info.ServerErrors?.length) throw engineDown(endpoint, info.ServerErrors.join(' '));
-    return fromDockerInfo(endpoint, info);
+    return { ...fromDockerInfo(endpoint, info), ...(isRemote(endpoint) && { remote: true }) };
   }
   // Some distributions install Podman under the name `docker`.
   let podman: Endpoint = endpoint.backend === 'podman' ? endpoint : clientOf('podman', endpoint.binary);
   podman.url ??= podman.env.CONTAINER_HOST;
   if (info.host.serviceIsRemote && !podman.url) podman = await podmanConnection(podman, operation);
-  refuseRemote(podman);
+  refuseRemotePodman(podman);
   return fromPodmanInfo(podman, info);
 }
 
@@ -40,7 +48,7 @@ export async function probeContainerEngine(
   operation: Operation,
 ): Promise<Engine> {
   const endpoint = await findEndpoint(clientOf(backend, binary), operation);
-  refuseRemote(endpoint);
+  refuseRemotePodman(endpoint);
   const daemon = await touch(endpoint);
   // With no socket to try, only Podman on this kernel is known to be up: it has no daemon.
   if (!daemon && (endpoint.url || backend === 'docker' || process.platform !== 'linux'))

@@ -1,5 +1,6 @@
 import { SandboxError } from '../../shared/errors.ts';
 import type { Engine, Limits, Mount, Plan } from '../types.ts';
+import { volumeMounts } from './volumes.ts';
 
 /** Docker's client copies these into each container from its own settings, passwords and all. */
 const PROXY_VARIABLES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((scheme) => [
@@ -39,13 +40,13 @@ export function limitFlags({ cpus, memory, pids }: Limits): string[] {
 
 /** The ids that processes have inside, chosen so that their files are the host user's. */
 function userInside(engine: Engine, user: Plan['user']): Plan['user'] {
-  return engine.backend === 'docker' && engine.rootless ? { uid: 0, gid: 0 } : user;
+  return engine.backend === 'docker' && engine.rootless && !engine.remote ? { uid: 0, gid: 0 } : user;
 }
 
 function dockerFlags(engine: Engine, env: Plan['env']): string[] {
   return [
     '--log-driver=json-file',
-    ...(engine.remapsUsers ? ['--userns=host'] : []),
+    ...(engine.remapsUsers && !engine.remote ? ['--userns=host'] : []),
     // A name with no value, which the client's environment lacks too, stays unset.
     ...PROXY_VARIABLES.filter((name) => !(name in env)).map((name) => `--env=${name}`),
   ];
@@ -78,6 +79,8 @@ function networkOf(engine: Engine, plan: Plan): string {
 export function runArgs(engine: Engine, plan: Plan): string[] {
   const [program, ...args] = plan.command;
   if (!plan.image || !program) throw new Error('A container needs an image and a command.');
+  // The daemon would take the sources for paths of its own machine.
+  if (engine.remote && plan.mounts.length > 0) throw new Error('A remote engine can mount nothing of this machine.');
   const { uid, gid } = userInside(engine, plan.user);
   return [
     '--detach',
@@ -102,6 +105,7 @@ export function runArgs(engine: Engine, plan: Plan): string[] {
     ...(engine.backend === 'podman' && engine.rootless ? ['--userns=keep-id'] : []),
     ...limitFlags(plan.limits),
     ...plan.mounts.map((mount) => mountFlag(engine, mount, plan.relabel)),
+    ...volumeMounts(plan).map((fields) => `--mount=${csv(fields)}`),
     ...Object.entries(plan.env).map(([name, value]) => `--env=${name}=${value}`),
     ...Object.entries(plan.labels).map(([name, value]) => `--label=${name}=${value}`),
     `--entrypoint=${program}`,

@@ -3,8 +3,8 @@ import type { Peer } from '../../channel/calls.ts';
 import { branchRef, type SandboxRecord, worktreeGit } from '../../records/record.ts';
 import { toSandboxError } from '../../shared/errors.ts';
 import { FolderWatch } from '../../shared/watch.ts';
-import { updateCopiedStore } from '../copied-store.ts';
 import { shieldGitlinks } from '../gitlinks.ts';
+import { lendObjects } from '../lend.ts';
 import { mirrorOf } from '../seed.ts';
 import type { Side } from './direction.ts';
 import { HostRefs } from './host-refs.ts';
@@ -145,7 +145,7 @@ export class GitSync {
     const ref = branchRef(this.record);
     const mirror = mirrorOf(this.record.repo.commonDir, await this.#hostRefs.read(), ref);
     if (mirror.id === this.#mirrorId || this.#stop.signal.aborted) return;
-    if (this.record.copiedUnits.includes('')) await updateCopiedStore(this.record.repo, '', Object.values(mirror.refs));
+    await lendObjects(this.record, this.inside, Object.values(mirror.refs));
     await this.inside.call('git.mirror', { mirror, ref }, ANSWER);
     this.#mirrorId = mirror.id;
   }

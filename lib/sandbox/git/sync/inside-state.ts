@@ -7,7 +7,7 @@ import { isRefName } from '../ref-name.ts';
 export const MAX_KEPT = 5000;
 const MAX_LFS_FILES = 100_000;
 
-const oid = v.pipe(v.string(), v.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/), v.regex(/[^0]/));
+export const oid = v.pipe(v.string(), v.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/), v.regex(/[^0]/));
 const oids = v.pipe(v.array(oid), v.maxLength(MAX_KEPT));
 const ownRef = v.pipe(v.string(), v.regex(/^refs\/(heads|tags)\//), v.check(isRefName));
 

@@ -1,11 +1,13 @@
 import { join } from 'node:path';
 import type { Peer } from '../../channel/calls.ts';
 import { branchRef, type SandboxRecord, worktreeGit } from '../../records/record.ts';
+import { levelFiles } from '../../remote/level-files.ts';
+import { copyRunFiles } from '../../remote/run-files.ts';
 import { Git, type Refs } from '../../shared/git.ts';
 import { HOST_TIP_PREFIX, type UnitState } from '../../shared/git-protocol.ts';
 import { finishMove, moveBranch } from '../../shared/move-branch.ts';
 import { records } from '../../shared/text.ts';
-import { updateCopiedStore } from '../copied-store.ts';
+import { lendObjects } from '../lend.ts';
 import { leadingSide, type Side } from './direction.ts';
 import { checkInsideState } from './inside-state.ts';
 import { keepWork, setKeptRefs } from './keep-work.ts';
@@ -76,11 +78,11 @@ async function levelBranch(
   tips: Record<Side, string>,
   kept: Refs,
 ): Promise<SyncStatus> {
-  const { branch, repo } = record;
+  const { branch } = record;
   const [git, ref, prefix] = [worktreeGit(record), branchRef(record), record.keptPrefix];
   const level = tips.host === tips.sandbox;
   const side = level ? undefined : ((await leadingSide(git, tips, sync.agreed ?? record.start.commit)) ?? keep);
-  if (!level && side !== 'sandbox' && record.copiedUnits.includes('')) await updateCopiedStore(repo, '', [tips.host]);
+  if (!level && side !== 'sandbox') await lendObjects(record, inside, [tips.host]);
 
   if (side === 'sandbox') {
     if (tips.host !== sync.agreed) await git.setRefs({ [`${prefix}kept/${tips.host}`]: tips.host });
@@ -138,8 +140,11 @@ export async function syncRound(round: Round): Promise<{ status: SyncStatus; cou
     await worktreeGit(record).run(['symbolic-ref', 'HEAD', ref]);
     return syncRound({ ...round, keep: undefined });
   }
-  const status =
-    pause(record, host, project) ??
-    (await levelBranch(round, { host: host.tip as string, sandbox: sandbox as string }, host.kept));
+  const tips = { host: host.tip as string, sandbox: sandbox ?? round.sync.agreed ?? record.start.commit };
+  const paused = pause(record, host, project);
+  if (record.engine.remote) await copyRunFiles(record, inside);
+  const hasOwnFiles = record.engine.remote && host.tip && host.onBranch && !host.operation;
+  const clash = hasOwnFiles ? await levelFiles(round, tips, paused !== undefined) : undefined;
+  const status = paused ?? clash ?? (await levelBranch(round, tips, host.kept));
   return { status, count, mirrorId: project.mirrorId };
 }

@@ -18,12 +18,12 @@ import { unsyncedSubmodules } from './unsynced.ts';
 import { changeCount, markSynced, watchGitDir } from './watch.ts';
 
 const project = new Git(INSIDE.git, INSIDE.workspace);
-const gitOf = (unit: Unit): Git => (unit ? new Git(join(INSIDE.git, unit), INSIDE.workspace) : project);
+export const gitOf = (unit: Unit): Git => (unit ? new Git(join(INSIDE.git, unit), INSIDE.workspace) : project);
 
 let queue: Promise<unknown> = Promise.resolve();
 
 /** A new broker may ask while a call from the one that was killed is still at work. */
-function inTurn<P>(service: (params: P) => Promise<unknown>): (params: P) => Promise<unknown> {
+export function inTurn<P>(service: (params: P) => Promise<unknown>): (params: P) => Promise<unknown> {
   return (params) => {
     const result = queue.then(() => service(params));
     queue = result.catch(() => {});

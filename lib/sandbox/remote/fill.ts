@@ -1,0 +1,97 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { workerOf } from '../broker/client.ts';
+import type { FeatureContext } from '../features.ts';
+import { seedGitDir } from '../git/seed.ts';
+import { readSyncRecord, SYNCED, saveSyncRecord } from '../git/sync/status.ts';
+import { allSettled } from '../lifecycle/launch.ts';
+import { branchRef, foldersOf, type SandboxRecord, worktreeGit } from '../records/record.ts';
+import { isPresent, UNFILLED_FILE } from '../shared/file-tree.ts';
+import { Git } from '../shared/git.ts';
+import { MIRRORED_PREFIXES, type Unit } from '../shared/git-protocol.ts';
+import { INSIDE } from '../shared/layout.ts';
+import { copyIndex } from '../shared/move-branch.ts';
+import { sendObjects } from './objects.ts';
+import { itemsOf, notSent, type Parcel, sendByWorker, textItem } from './parcel.ts';
+import { FILES_ANSWER, Trees } from './trees.ts';
+
+// The host makes the git directory as it does for any sandbox. No remote one can reach that copy, so it can be read.
+
+/** What the refs of the git directory that the host made point at. */
+function seededTips(record: SandboxRecord, unit: Unit): string[] {
+  const read = (name: string): string => readFileSync(join(foldersOf(record).git, unit, name), 'utf8');
+  return (read('HEAD') + read('packed-refs')).match(/^[0-9a-f]{40,}/gm) ?? [];
+}
+
+async function send(record: SandboxRecord, commit: string, fresh: boolean, { signal }: FeatureContext): Promise<void> {
+  const { submodules, repo } = record;
+  const inside = workerOf(record);
+  const trees = new Trees(record, inside, signal);
+  const units = [{ unit: '', path: '' }, ...submodules];
+  const items = itemsOf(foldersOf(record).git);
+  if (!items) throw notSent('the index is too large.');
+  const pointers = units.map(({ unit, path }) =>
+    textItem(posix.join(path, '.git'), `gitdir: ${posix.join(INSIDE.git, unit)}\n`),
+  );
+  const parcel = (target: string, items: Parcel['items']): Parcel => ({ target, how: 'write', items });
+
+  const sendHistory = async (): Promise<string> => {
+    await sendByWorker(record, [
+      parcel(INSIDE.git, [textItem(UNFILLED_FILE, ''), ...items]),
+      parcel(INSIDE.workspace, pointers.slice(0, 1)),
+    ]);
+    for (const { unit } of units) {
+      await sendObjects({ inside, unit, git: new Git(join(repo.commonDir, unit)), signal }, seededTips(record, unit));
+    }
+    return trees.readSandbox();
+  };
+  // A new worktree's only ignored files are ours: hooks, and the link to the tasks.
+  const [found, files] = await allSettled([sendHistory(), trees.readHost(fresh)]);
+  if (!fresh) await trees.fetch(found, []);
+  // Whatever a workspace that lost only its git directory holds is the newer.
+  const kept = fresh ? [] : [...(await trees.host.diff(files, found))].filter(([, [, entry]]) => isPresent(entry));
+  const wanted = await trees.host.overlay(
+    files,
+    kept.map(([path, [, entry]]) => [path, entry]),
+  );
+  await trees.writeSandbox(found, wanted, commit);
+  trees.base = files;
+  if (submodules.length > 0) await sendByWorker(record, [parcel(INSIDE.workspace, pointers.slice(1))]);
+  await inside.call('remote.finishFill', { submodules }, FILES_ANSWER);
+}
+
+/** Gives a new remote sandbox its git directory, the history and the files. */
+export function fill(record: SandboxRecord, context: FeatureContext): Promise<void> {
+  context.onProgress?.({ type: 'step', message: 'Sending the repository' });
+  return send(record, record.start.commit, true, context);
+}
+
+/** Makes the git directory anew at the host's tip. Sent as it first was, it would take the host's branch back there. */
+async function reseed(record: SandboxRecord, { hostGitConfig }: FeatureContext): Promise<string> {
+  const [git, gitDir, ref] = [worktreeGit(record), foldersOf(record).git, branchRef(record)];
+  const refs = await git.refs(...MIRRORED_PREFIXES);
+  const commit = refs[ref] ?? readSyncRecord(record).agreed ?? record.start.commit;
+  const config = readFileSync(join(gitDir, 'config'));
+  seedGitDir({
+    gitDir,
+    unit: '',
+    hostGitDir: record.repo.commonDir,
+    hostConfig: hostGitConfig,
+    ref,
+    commit,
+    refs,
+    settings: [],
+  });
+  writeFileSync(join(gitDir, 'config'), config);
+  copyIndex(join(git.gitDir, 'index'), join(gitDir, 'index'));
+  saveSyncRecord(record, { agreed: commit, status: SYNCED });
+  return commit;
+}
+
+/** Fills a sandbox that was started again and has lost its volume, from what the host has. */
+export async function refillIfLost(record: SandboxRecord, context: FeatureContext): Promise<void> {
+  if ((await workerOf(record).call('remote.filled', {}, FILES_ANSWER)) === true) return;
+  const message = `The volume of ${record.branch} has lost its repository. It is filled again from the host's worktree, as of the last sync. Ignored files, such as dependencies, come back with \`ai sandbox setup\`.`;
+  context.onProgress?.({ type: 'notice', message });
+  await send(record, await reseed(record, context), false, context);
+}

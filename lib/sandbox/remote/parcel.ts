@@ -1,0 +1,83 @@
+import { lstatSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { addAbortSignal } from 'node:stream';
+import { backendOf } from '../backends/index.ts';
+import { execInSandbox } from '../exec/collect.ts';
+import { readTemplate } from '../package-files.ts';
+import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
+import { SandboxError } from '../shared/errors.ts';
+import { printable } from '../shared/text.ts';
+import { readUntrusted } from '../state/untrusted-file.ts';
+import type { Copy } from './plan.ts';
+
+const TIMEOUT_MS = 300_000;
+/** A parcel travels as one line of JSON. */
+const MAX_BYTES = 256 * 1024 ** 2;
+
+/** By relative path, a file's mode and content as base64. A folder has neither. */
+type Item = [path: string, mode?: number, base64?: string];
+
+/** What templates/remote/receive.cjs writes into one folder. */
+export interface Parcel {
+  target: string;
+  how: Copy['how'] | 'write';
+  items: Item[];
+}
+
+export function textItem(path: string, text: string): Item {
+  return [path, 0o644, Buffer.from(text).toString('base64')];
+}
+
+/** A folder's folders and regular files. Gives `undefined` where they are larger than `maxBytes`. */
+export function itemsOf(source: string, maxBytes: number = MAX_BYTES): Item[] | undefined {
+  const items: Item[] = [];
+  let room = maxBytes;
+  const walk = (folder: string): boolean =>
+    readdirSync(join(source, folder)).every((name) => {
+      const path = join(folder, name);
+      const stat = lstatSync(join(source, path), { throwIfNoEntry: false });
+      room -= path.length + (stat?.isFile() ? stat.size : 0);
+      if (room < 0) return false;
+      if (stat?.isDirectory()) return items.push([path]) > 0 && walk(path);
+      // Sandboxes on this machine can write the share folders.
+      const data = stat?.isFile() && readUntrusted(source, path, maxBytes);
+      if (stat && data) items.push([path, stat.mode & 0o777, data.toString('base64')]);
+      return true;
+    });
+  return walk('') ? items : undefined;
+}
+
+export function notSent(why: string): SandboxError {
+  const hint =
+    'Check that the engine has disk space, and that the image has Node 18 or newer. With `image.layer = false`, see docs/remote.md for the folders that it needs.';
+  return new SandboxError(
+    'START_FAILED',
+    `The sandbox's files could not be sent: ${printable(why).slice(0, 500)}`,
+    hint,
+  );
+}
+
+const receiver = (): string[] => ['node', '-e', readTemplate('remote/receive.cjs')];
+const lineOf = (parcels: Parcel[]): string => `${JSON.stringify(parcels)}\n`;
+
+/** Sends parcels through the engine, to a sandbox that has no worker yet. */
+export async function sendByEngine(record: BaseRecord, parcels: Parcel[]): Promise<void> {
+  const { engine } = record;
+  // The variables name files that have not come yet.
+  const command = ['sh', '-c', 'NODE_OPTIONS= NODE_EXTRA_CA_CERTS= exec "$@"', 'sh', ...receiver()];
+  const stream = backendOf(engine).dial?.(engine, instanceOf(record), command);
+  if (!stream) throw new Error(`${engine.backend} has no way to reach a sandbox.`);
+  addAbortSignal(AbortSignal.timeout(TIMEOUT_MS), stream);
+  const answer = await new Promise<string>((resolve) => {
+    stream.on('error', ({ message }) => resolve(message)).on('close', () => resolve('the connection ended.'));
+    stream.once('data', (chunk: Buffer) => resolve(chunk.toString().trim())).write(lineOf(parcels));
+  });
+  stream.destroy();
+  if (answer !== '.') throw notSent(answer);
+}
+
+export async function sendByWorker(record: SandboxRecord, parcels: Parcel[]): Promise<void> {
+  const request = { argv: receiver(), env: { NODE_EXTRA_CA_CERTS: '' }, bare: true, maxOutputBytes: 4096 };
+  const { stdout, stderr } = await execInSandbox(record, { ...request, stdin: lineOf(parcels), timeoutMs: TIMEOUT_MS });
+  if (stdout.trim() !== '.') throw notSent(stdout + stderr);
+}

@@ -1,0 +1,67 @@
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Services, Streamed } from '../channel/calls.ts';
+import { encodeFrame } from '../channel/frames.ts';
+import { unlessMissing } from '../shared/errors.ts';
+import { FILES_UNIT, FileTree, filesBusy, UNFILLED_FILE } from '../shared/file-tree.ts';
+import { Git } from '../shared/git.ts';
+import type { Unit } from '../shared/git-protocol.ts';
+import { INSIDE } from '../shared/layout.ts';
+import { gitOf, inTurn } from './git/services.ts';
+
+const project = gitOf('');
+const files = new FileTree(join(INSIDE.git, FILES_UNIT), project, INSIDE.git);
+
+/** What a sandbox that shares no file system with the host needs besides. */
+export const remoteServices: Services = {
+  'remote.filled': () => existsSync(join(INSIDE.git, 'HEAD')) && !existsSync(join(INSIDE.git, UNFILLED_FILE)),
+
+  /** The index came with the times of the host's files, so each `git status` would read every file. */
+  async 'remote.finishFill'({ submodules }: { submodules: { unit: Unit; path: string }[] }): Promise<void> {
+    for (const { unit, path } of [{ unit: '', path: '' }, ...submodules]) {
+      const git = new Git(join(INSIDE.git, unit), join(INSIDE.workspace, path));
+      await git.run(['update-index', '-q', '--refresh'], { allowFailure: true });
+    }
+    rmSync(join(INSIDE.git, UNFILLED_FILE));
+  },
+
+  /** Which of the objects are missing here, and what a pack of them can leave out. Packs come whole or not at all. */
+  async 'remote.lacks'({ unit, oids }: { unit: Unit; oids: string[] }): Promise<{ lacks: string[]; has: string[] }> {
+    const git = gitOf(unit);
+    const present = new Set(await git.existing(oids));
+    const lacks = oids.filter((oid) => !present.has(oid));
+    if (lacks.length === 0) return { lacks, has: [] };
+    // Before the first pack, the refs name nothing.
+    const tips = await git.refs().catch(() => ({}));
+    return { lacks, has: [...new Set([...present, ...(await git.existing(Object.values(tips)))])] };
+  },
+
+  /** Takes a pack, and then sends one frame: empty, or with git's complaint. */
+  'remote.unpack': ({ unit, promisor }: { unit: Unit; promisor: boolean }) =>
+    new Streamed(async (input) => {
+      const args = ['index-pack', '--stdin', ...(promisor ? ['--promisor'] : [])];
+      const { exitCode, stderr } = await gitOf(unit).run(args, { input, allowFailure: true });
+      input.end(encodeFrame(0, Buffer.from(exitCode === 0 ? '' : `${stderr} (exit code ${exitCode})`))).resume();
+    }),
+
+  'remote.readFiles': inTurn(async ({ last }: { last?: string }) => {
+    await files.open();
+    return files.read({ last }).catch(filesBusy);
+  }),
+
+  'remote.writeFiles': inTurn(({ from, to }: { from: string; to: string }) => files.write(from, to).catch(filesBusy)),
+
+  /** The files of a folder of logs, as base64, or `null` where one has the size given. `first` is read first. */
+  'remote.readLogs'({ folder, first, sizes }: { folder: string; first: string; sizes: Record<string, number> }) {
+    const read = (name: string): [string, string | null][] =>
+      unlessMissing(() => {
+        const path = join(folder, name);
+        const stat = statSync(path);
+        if (!stat.isFile()) return [];
+        return [[name, stat.size === sizes[name] ? null : readFileSync(path, 'base64')]];
+      }) ?? [];
+    const head = read(first);
+    const rest = (unlessMissing(() => readdirSync(folder)) ?? []).filter((name) => name !== first);
+    return [...rest.flatMap(read), ...head];
+  },
+};
