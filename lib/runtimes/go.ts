@@ -1,10 +1,14 @@
 import { firstPresent, hostsOf, minimumJudge, toolVersion, withoutLogins } from './common.ts';
-import type { HostRegistries, ReadFile, Runtime, RuntimeFamily, ToolSettings } from './types.ts';
+import { isBelow, loginFor, registryAt } from './logins.ts';
+import type { HostRegistries, PrivateRegistry, ReadFile, Runtime, RuntimeFamily, ToolSettings } from './types.ts';
+
+const MODULE_FILE =
+  /^([\w.~!-]+\/)+(@latest|@v\/(list|[\w.+!-]+\.(info|mod|zip)))$|^sumdb\/[\w.-]+\/(supported|latest|(lookup|tile)\/.+)$/;
 
 /** A setting of the user's, from the environment or from `go env -w`. */
 function setting({ env, read }: HostRegistries, name: string): string | undefined {
   const saved = ['.config/go/env', 'Library/Application Support/go/env'].map(read).join('\n');
-  return withoutLogins(env[name] || new RegExp(`^${name}=(.+)`, 'm').exec(saved)?.[1]);
+  return env[name] || new RegExp(`^${name}=(.+)`, 'm').exec(saved)?.[1];
 }
 
 /** The public proxy redirects large modules to Google's storage, which is left out: anyone can have a bucket there. */
@@ -15,7 +19,13 @@ function hosts(registries: HostRegistries): string[] {
 
 function settings(registries: HostRegistries): ToolSettings {
   const names = ['GOPROXY', 'GOSUMDB', 'GOPRIVATE', 'GONOPROXY', 'GONOSUMDB'];
-  return { env: Object.fromEntries(names.map((name) => [name, setting(registries, name)])) };
+  return { env: Object.fromEntries(names.map((name) => [name, withoutLogins(setting(registries, name))])) };
+}
+
+function registries(host: HostRegistries): PrivateRegistry[] {
+  const reads = (path: string, base: string): boolean => isBelow(path, base, MODULE_FILE);
+  const proxies = setting(host, 'GOPROXY')?.split(/[,|]/) ?? [];
+  return proxies.flatMap((url) => registryAt(url.trim(), (given) => loginFor(host, given), reads));
 }
 
 /** Always the newest Go, which builds modules written for any older one. */
@@ -40,4 +50,4 @@ function detect(read: ReadFile): Runtime | undefined {
     : undefined;
 }
 
-export const go: RuntimeFamily = { names: ['go'], runtime: () => needing(), detect };
+export const go: RuntimeFamily = { names: ['go'], runtime: () => needing(), detect, registries };

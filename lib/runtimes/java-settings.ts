@@ -1,24 +1,9 @@
 import { createHash } from 'node:crypto';
-import { withoutLogins } from './common.ts';
+import { FETCH_TASK, GRADLE_SCRIPT } from './gradle-files.ts';
+import { mavenSettings } from './maven-settings.ts';
 import type { Access, HostRegistries, ToolSettings } from './types.ts';
 
-const LOCAL = 'localhost|127.*|[::1]';
 const STORE_PASSWORD = 'changeit';
-
-/** The mirrors in the user's `settings.xml`. The values are still XML text. */
-export function mavenMirrors({ read }: HostRegistries): { id: string; url: string; mirrorOf: string }[] {
-  const settings = (read('.m2/settings.xml') ?? '').replace(/<!--.*?-->/gs, '');
-  return Array.from(settings.matchAll(/<mirror>(.*?)<\/mirror>/gs), ([, body = '']) => {
-    const field = (name: string): string => new RegExp(`<${name}>([^<]*)`).exec(body)?.[1]?.trim() ?? '';
-    return { id: field('id'), url: withoutLogins(field('url')) ?? '', mirrorOf: field('mirrorOf') };
-  });
-}
-
-function element(name: string, fields: Record<string, string>): string {
-  return `<${name}>${Object.entries(fields)
-    .map(([key, text]) => `<${key}>${text}</${key}>`)
-    .join('')}</${name}>`;
-}
 
 function integer(value: number, bytes: number): Buffer {
   return Buffer.from(value.toString(16).padStart(bytes * 2, '0'), 'hex');
@@ -52,14 +37,16 @@ export function javaSettings(registries: HostRegistries, { proxy, certificates, 
     `-Djavax.net.ssl.trustStore=${folder}/cacerts.jks`,
     ...proxies.map(({ protocol, host, port }) => `-D${protocol}.proxyHost=${host} -D${protocol}.proxyPort=${port}`),
   ];
-  const maven = element('settings', {
-    proxies: proxies.map((each) => element('proxy', { id: each.protocol, ...each, nonProxyHosts: LOCAL })).join(''),
-    mirrors: mavenMirrors(registries)
-      .map((mirror) => element('mirror', mirror))
-      .join(''),
-  });
+  const global = `--global-settings ${folder}/maven-settings.xml`;
   return {
-    env: { JAVA_TOOL_OPTIONS: options.join(' '), MAVEN_ARGS: `--global-settings ${folder}/maven-settings.xml` },
-    files: { 'cacerts.jks': trustStore(certificates), 'maven-settings.xml': maven },
+    env: { JAVA_TOOL_OPTIONS: options.join(' '), MAVEN_ARGS: global },
+    files: {
+      'cacerts.jks': trustStore(certificates),
+      'maven-settings.xml': mavenSettings(registries, proxies),
+      // Maven before 3.9 does not read MAVEN_ARGS, but `mvn` is a shell script that runs this first.
+      mavenrc: `set -- ${global} "$@"\n`,
+      [GRADLE_SCRIPT]: FETCH_TASK,
+    },
+    places: { mavenrc: '/etc/mavenrc' },
   };
 }

@@ -1,9 +1,17 @@
 import { firstLine, firstPresent, hostsOf, minimumJudge, toolVersion, versionJudge } from './common.ts';
-import { javaSettings, mavenMirrors } from './java-settings.ts';
+import { GRADLE_FILES } from './gradle-files.ts';
+import { javaSettings } from './java-settings.ts';
+import { mavenRegistries, mavenSources } from './maven-settings.ts';
 import type { HostRegistries, ReadFile, Runtime, RuntimeFamily } from './types.ts';
 
-const PUBLIC = ['repo.maven.apache.org', 'repo1.maven.org', 'plugins.gradle.org', 'plugins-artifacts.gradle.org'];
-const BUILD_FILES = ['pom.xml', 'build.gradle', 'build.gradle.kts', 'settings.gradle', 'settings.gradle.kts'];
+const PUBLIC = [
+  'repo.maven.apache.org',
+  'repo1.maven.org',
+  'plugins.gradle.org',
+  'plugins-artifacts.gradle.org',
+  'services.gradle.org',
+];
+const BUILD_FILES = ['pom.xml', ...GRADLE_FILES];
 const VERSION_OUTPUT = /^\w+ (\d[\d.]*)/;
 
 /** Where Maven and Gradle files name the language level. `1.8` is read as 8. */
@@ -11,7 +19,7 @@ const LEVEL =
   /(?:<(?:maven\.compiler\.(?:release|source|target)|java\.version|release)>|JavaLanguageVersion\.of\(|jvmToolchain\(|JavaVersion\.VERSION_|sourceCompatibility ?= ?["']?) ?(?:1[._])?(\d+)/;
 
 function hosts(registries: HostRegistries): string[] {
-  return [...new Set([...hostsOf(mavenMirrors(registries).map(({ url }) => url)), ...PUBLIC])];
+  return [...new Set([...hostsOf(mavenSources(registries).map(({ url }) => url)), ...PUBLIC])];
 }
 
 function runtime(version?: string): Runtime {
@@ -43,4 +51,9 @@ function detect(read: ReadFile): Runtime | undefined {
   };
 }
 
-export const java: RuntimeFamily = { names: ['java', 'java17', 'java21'], runtime, detect };
+export const java: RuntimeFamily = {
+  names: ['java', 'java17', 'java21'],
+  runtime,
+  detect,
+  registries: mavenRegistries,
+};

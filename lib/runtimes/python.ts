@@ -1,31 +1,9 @@
-import { firstLine, firstPresent, hostsOf, toolVersion, versionJudge, withoutLogins } from './common.ts';
-import type { Access, HostRegistries, ReadFile, Runtime, RuntimeFamily, ToolSettings } from './types.ts';
+import { firstLine, firstPresent, toolVersion, versionJudge } from './common.ts';
+import { hosts, pythonRegistries, settings } from './python-settings.ts';
+import type { ReadFile, Runtime, RuntimeFamily } from './types.ts';
 
 /** In the order in which they are chosen for a range that allows several. */
 const VERSIONS = ['3.13', '3.12', '3.11', '3.10', '3.14', '3.9'];
-const PUBLIC_INDEX = ['https://pypi.org', 'https://files.pythonhosted.org'];
-
-/** The user's main and extra indexes, from the variables or the files of pip and uv. */
-function indexes({ env, read }: HostRegistries): { main?: string; extra?: string } {
-  const files = ['.config/pip/pip.conf', '.pip/pip.conf', '.config/uv/uv.toml', '/etc/pip.conf'].map(read).join('\n');
-  const inFiles = (key: string): string | undefined =>
-    new RegExp(`^[ \\t]*${key}[-_]url[ \\t]*[=:][\\s["']*(http[^\\s"']+)`, 'm').exec(files)?.[1];
-  return {
-    main: withoutLogins(env.PIP_INDEX_URL || env.UV_DEFAULT_INDEX || env.UV_INDEX_URL || inFiles('index')),
-    extra: withoutLogins(env.PIP_EXTRA_INDEX_URL || env.UV_EXTRA_INDEX_URL || inFiles('extra[-_]index')),
-  };
-}
-
-function hosts(registries: HostRegistries): string[] {
-  const { main, extra = '' } = indexes(registries);
-  return hostsOf([main, ...extra.split(/\s+/), ...PUBLIC_INDEX]);
-}
-
-function settings(registries: HostRegistries, { caFile }: Access): ToolSettings {
-  const { main, extra } = indexes(registries);
-  const pip = { PIP_INDEX_URL: main, PIP_EXTRA_INDEX_URL: extra, PIP_CERT: caFile };
-  return { env: { ...pip, UV_DEFAULT_INDEX: main, UV_EXTRA_INDEX_URL: extra } };
-}
 
 function runtime(version?: string): Runtime {
   const exact = version?.includes('.') ? version : VERSIONS[0];
@@ -78,4 +56,5 @@ export const python: RuntimeFamily = {
   names: ['python', 'python3', ...VERSIONS.map((version) => `python${version}`).sort()],
   runtime,
   detect,
+  registries: pythonRegistries,
 };

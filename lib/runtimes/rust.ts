@@ -1,10 +1,6 @@
-import { firstPresent, hostsOf, minimumJudge, toolVersion } from './common.ts';
-import type { HostRegistries, ReadFile, Runtime, RuntimeFamily } from './types.ts';
-
-function hosts({ read }: HostRegistries): string[] {
-  const own = (read('.cargo/config.toml') ?? '').matchAll(/^[^#\n]*["']sparse\+(http[^"'\s]+)/gm);
-  return hostsOf([...Array.from(own, ([, url]) => url), 'https://index.crates.io', 'https://static.crates.io']);
-}
+import { cargoRegistries, hosts, settings } from './cargo-settings.ts';
+import { firstPresent, minimumJudge, toolVersion } from './common.ts';
+import type { ReadFile, Runtime, RuntimeFamily } from './types.ts';
 
 /** Always the newest stable Rust, which builds crates written for any older one. */
 function needing(least?: string): Runtime {
@@ -12,7 +8,7 @@ function needing(least?: string): Runtime {
     name: 'rust',
     family: 'rust',
     hosts,
-    settings: (_registries, { caFile }) => ({ env: { CARGO_HTTP_CAINFO: caFile } }),
+    settings,
     install: [
       "install_toolchain rust rust 'rust cargo rustfmt rust-clippy' cargo rustc rustdoc rustfmt cargo-fmt cargo-clippy clippy-driver",
       'install_compiler',
@@ -31,4 +27,4 @@ function detect(read: ReadFile): Runtime | undefined {
     : undefined;
 }
 
-export const rust: RuntimeFamily = { names: ['rust'], runtime: () => needing(), detect };
+export const rust: RuntimeFamily = { names: ['rust'], runtime: () => needing(), detect, registries: cargoRegistries };

@@ -22,6 +22,18 @@ export interface Access {
 export interface ToolSettings {
   env: Record<string, string | undefined>;
   files?: Record<string, string | Buffer>;
+  /** By the name of a file, a second path for it, where no variable can name it. */
+  places?: Record<string, string>;
+}
+
+/** A registry that the user's own settings name, for which the proxy may add their credential. */
+export interface PrivateRegistry {
+  /** Ends in a slash, and holds no login. */
+  url: URL;
+  /** The value of the Authorization header. A secret. */
+  authorization?: string;
+  /** Whether an install would GET a path of its server. Both are decoded, and `base` is the registry's own. */
+  reads(path: string, base: string): boolean;
 }
 
 export interface Runtime {
@@ -53,4 +65,5 @@ export interface RuntimeFamily {
   names: string[];
   runtime(version?: string): Runtime;
   detect(read: ReadFile): Runtime | undefined;
+  registries?(host: HostRegistries): PrivateRegistry[];
 }

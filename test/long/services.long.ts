@@ -74,7 +74,10 @@ eachEngine(
 
     test('create starts a service that has ended, and prune touches none', async () => {
       await world.ok(engine.backend, ['kill', await container(/one.*db$/)]);
+      expect((await one.info()).warnings).toEqual([expect.stringContaining('The service db has ended')]);
+      expect((await two.info()).warnings).toEqual([]);
       expect((await one.ai('create')).stdout).toContain('db on localhost:5432');
+      expect((await one.info()).warnings).toEqual([]);
       await world.ok('ai', ['sandbox', 'prune']);
       expect(await sql(one, 'table users')).toBe('7');
     });

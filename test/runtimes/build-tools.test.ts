@@ -1,14 +1,15 @@
 import { expect, test } from 'vitest';
-import { expectedBuildTools } from '../../lib/runtimes/build-tools.ts';
+import { expectedBuildTools, gradle, poetry } from '../../lib/runtimes/build-tools.ts';
 import { oneEngine, useWorld } from '../support/index.ts';
 
 test('a build file asks for its tool, unless the project has a wrapper', () => {
-  const asked = (files: Record<string, string>) => expectedBuildTools((name) => files[name]).map(({ name }) => name);
+  const asked = (files: Record<string, string>) =>
+    [
+      ...expectedBuildTools((name) => files[name]),
+      ...[poetry, gradle].flatMap((tool) => tool.detect((name) => files[name]) ?? []),
+    ].map(({ name }) => name);
   expect(asked({ 'pom.xml': '', 'poetry.lock': '', 'build.gradle': '', gradlew: '' })).toEqual(['maven', 'poetry']);
-  expect(asked({ 'package.json': '{"packageManager":"bun@1.2.0"}', '.tool-versions': 'pipx 1.7\n' })).toEqual([
-    'bun',
-    'pipx',
-  ]);
+  expect(asked({ 'settings.gradle': '', '.tool-versions': 'pipx 1.7\n' })).toEqual(['pipx', 'gradle']);
 });
 
 oneEngine(
@@ -23,7 +24,7 @@ oneEngine(
       const { exitCode, stderr } = await world.ai(['sandbox', 'create', 'x'], {
         env: { PATH: `${tools}:${world.env.PATH}` },
       });
-      expect([exitCode, stderr]).toEqual([0, expect.stringContaining('bun 1.2 is wanted, but the sandbox has 1.1.9')]);
+      expect([exitCode, stderr]).toEqual([0, expect.stringContaining('Bun 1.2 is wanted, but the sandbox has 1.1.9')]);
     });
   },
   ['bubblewrap'],

@@ -39,7 +39,7 @@ test.each([
   [{ 'yarn.lock': '__metadata:\n  version: 8\n' }, 'yarn@4'],
   [pkg({ dependencies: { 'node-pty': '1' } }), 'node c'],
   [{ 'pom.xml': '<maven.compiler.source>1.8</maven.compiler.source>' }, 'java@17'],
-  [{ 'build.gradle.kts': 'kotlin {\n  jvmToolchain(21)\n}\n' }, 'java@21'],
+  [{ 'build.gradle.kts': 'kotlin {\n  jvmToolchain(21)\n}\n' }, 'java@21 gradle'],
   [{ 'requirements.txt': '' }, 'python@3.13'],
   [{ 'pyproject.toml': '[project]\nrequires-python = ">=3.9, <3.12"\n' }, 'python@3.11'],
   [{ 'pyproject.toml': '[project]\nrequires-python = "~=3.10.2"\n' }, 'python@3.10'],

@@ -16,6 +16,8 @@ export interface Engine {
   /** Set where it shares no file system with this machine. Its plans then have volumes and no mounts. */
   remote?: boolean;
   rootless: boolean;
+  /** Set where it runs in a VM on this machine, whose shared folders are slow. */
+  vm?: boolean;
   /** Set on a Docker daemon with `userns-remap`, whose containers could not write the host user's files. */
   remapsUsers?: boolean;
   /** Whether SELinux labels confine its containers. */
@@ -39,6 +41,8 @@ export interface Mount {
   readOnly: boolean;
   /** Whether the source is in our state folder, so that it may be relabelled for SELinux. */
   ours: boolean;
+  /** Set where the source is the name of an engine's volume. */
+  volume?: boolean;
 }
 
 /** Names one sandbox to a backend. */

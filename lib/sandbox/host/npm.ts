@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
+import { basic } from '../../runtimes/logins.ts';
 import { codeOf } from '../shared/errors.ts';
 import { run } from '../shared/run.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
@@ -35,10 +36,6 @@ async function builtInRegistry(env: NodeJS.ProcessEnv): Promise<string | undefin
     if (codeOf(error) === 'COMMAND_MISSING') return undefined;
     throw error;
   }
-}
-
-function basic(user: string, password: string): string {
-  return `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
 }
 
 /** The Authorization header that npm sends with a request: that of the longest `//host/path` that has one. */

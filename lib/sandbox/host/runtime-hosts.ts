@@ -1,5 +1,6 @@
 import { readerOf } from '../../runtimes/files.ts';
-import type { Access, HostRegistries, Runtime } from '../../runtimes/types.ts';
+import { registriesOf } from '../../runtimes/index.ts';
+import type { Access, HostRegistries, PrivateRegistry, Runtime } from '../../runtimes/types.ts';
 import { homeOf } from '../shared/host-paths.ts';
 import { npmRegistries } from './npm.ts';
 
@@ -14,18 +15,24 @@ export async function runtimeHosts(runtimes: Runtime[], env: NodeJS.ProcessEnv =
   return [...new Set(runtimes.flatMap((runtime) => runtime.hosts(registries)))];
 }
 
+/** The registries, other than npm's, that the user's own settings name for some families of runtimes. */
+export function toolRegistries(families: string[], env: NodeJS.ProcessEnv): PrivateRegistry[] {
+  return registriesOf(families, { npm: [], env, read: readerOf(homeOf(env)) });
+}
+
 /** The variables and files that point some runtimes' tools at a sandbox's proxy and CAs, and at the user's mirrors. */
 export async function runtimeSettings(
   runtimes: Runtime[],
   access: Access,
   env: NodeJS.ProcessEnv = process.env,
-): Promise<{ env: Record<string, string>; files: Record<string, string | Buffer> }> {
-  if (!runtimes.some(({ settings }) => settings)) return { env: {}, files: {} };
+): Promise<{ env: Record<string, string>; files: Record<string, string | Buffer>; places: Record<string, string> }> {
+  if (!runtimes.some(({ settings }) => settings)) return { env: {}, files: {}, places: {} };
   const registries = await hostRegistries(env);
   const all = runtimes.flatMap((runtime) => runtime.settings?.(registries, access) ?? []);
   const variables = all.flatMap((each) => Object.entries(each.env)).filter(([, value]) => value);
   return {
     env: Object.fromEntries(variables) as Record<string, string>,
     files: Object.assign({}, ...all.map(({ files }) => files)),
+    places: Object.assign({}, ...all.map(({ places }) => places)),
   };
 }

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import type { Mount } from '../backends/types.ts';
 import type { Contribution } from '../features.ts';
 import { formatGitConfig } from '../gitconfig/format.ts';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
@@ -23,6 +24,11 @@ function accounts(): Record<'passwd' | 'group', string> {
     passwd: `${SANDBOX_USER}:x:${uid}:${gid}::${INSIDE.home}:/bin/sh\nroot:x:0:0::${INSIDE.home}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
     group: `${SANDBOX_USER}:x:${gid}:\nroot:x:0:\ntty:x:5:\nnogroup:x:65534:\n`,
   };
+}
+
+/** Shows one of the control files at the place where a program looks for it. */
+export function controlMount(record: BaseRecord, name: string, target: string): Mount {
+  return { source: join(foldersOf(record).control, name), target, readOnly: true, ours: true };
 }
 
 /** Writes what the sandbox reads and cannot change. Files that an earlier start wrote, and this one does not, go. */

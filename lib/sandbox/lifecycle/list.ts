@@ -13,6 +13,9 @@ export async function describeAll(records: SandboxRecord[]): Promise<SandboxInfo
   const conflicts = findConflicts(records);
   // Git and the engine can answer for a broker that does not.
   const live = await callIfRunning<(LiveStatus | null)[]>('status', { names }, PATIENCE).catch(() => undefined);
+  const served = records.filter(({ config }, at) => live?.[at] && Object.keys(config.services).length > 0);
+  const ended = served.length > 0 ? await (await import('../services/ended.ts')).endedServices(served) : [];
+  for (const [at, record] of served.entries()) live?.[records.indexOf(record)]?.warnings.push(...(ended[at] ?? []));
   const others = records.filter((_, at) => !live?.[at]);
   const observed = others.length > 0 ? await (await import('./observe.ts')).observe(others) : [];
   const found = await conflicts;

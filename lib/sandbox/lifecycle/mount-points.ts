@@ -8,14 +8,14 @@ import { SandboxError } from '../shared/errors.ts';
  * root, and would follow a link that the agent left there.
  */
 export function prepareMountPoints(mounts: Mount[]): void {
-  mounts.forEach(({ source, target }, at) => {
+  mounts.forEach(({ source, target, volume }, at) => {
     const outer = mounts.slice(0, at).findLast((mount) => target.startsWith(`${mount.target}/`));
     if (!outer || outer.readOnly) return;
     const parts = posix.relative(outer.target, target).split('/');
     let path = outer.source;
     parts.forEach((part, depth) => {
       path = join(path, part);
-      const folder = depth < parts.length - 1 || statSync(source).isDirectory();
+      const folder = depth < parts.length - 1 || volume || statSync(source).isDirectory();
       const found = lstatSync(path, { throwIfNoEntry: false });
       if (!found && folder) mkdirSync(path);
       else if (!found) writeFileSync(path, '', { flag: 'wx' });

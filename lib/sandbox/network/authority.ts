@@ -6,7 +6,7 @@ import { withLock } from '../state/lock.ts';
 import { readCached, writeStored } from '../state/store.ts';
 import { bareHost } from './address.ts';
 
-/** Signs the certificates with which the proxy stands in for npm registries. Only sandboxes trust it. */
+/** Signs the certificates with which the proxy stands in for private registries. Only sandboxes trust it. */
 interface Authority {
   certificate: string;
   key: string;

@@ -16,7 +16,7 @@ type Listener = (client: Duplex) => unknown;
 const MAX_CONNECTIONS = 512;
 const TOO_MANY = `HTTP/1.1 503 A sandbox can hold ${MAX_CONNECTIONS} connections\r\nConnection: close\r\n\r\n`;
 
-/** The proxy, `host_ports` and the host's local npm registries, for one sandbox. */
+/** The proxy, `host_ports` and the host's local registries, for one sandbox. */
 export function networkLink(link: Link<BaseRecord>): FeatureLink {
   const { mode, host_ports } = link.record.config.network;
   const defaults = readDefaults(link.record);

@@ -11,10 +11,12 @@ export interface Defaults {
   allow: string[];
   /** The registries and mirrors that the user's own settings name. */
   allowPrivate: string[];
-  /** The origins of the npm registries that the user had a credential for. */
+  /** The origins of the registries that the user had a credential for. */
   authenticated: string[];
-  /** The origins of the npm registries on the host's loopback, which programs inside dial without the proxy. */
+  /** The origins of the registries on the host's loopback, which programs inside dial without the proxy. */
   local: string[];
+  /** The families of its runtimes, whose tools' credentials it may use. */
+  families: string[];
 }
 
 function pathOf(record: BaseRecord): string {
@@ -26,7 +28,9 @@ export function logPath(record: BaseRecord): string {
 }
 
 export function readDefaults(record: BaseRecord): Defaults {
-  return readCached<Defaults>(pathOf(record)) ?? { allow: [], allowPrivate: [], authenticated: [], local: [] };
+  return (
+    readCached<Defaults>(pathOf(record)) ?? { allow: [], allowPrivate: [], authenticated: [], local: [], families: [] }
+  );
 }
 
 export function writeDefaults(record: BaseRecord, defaults: Defaults): void {

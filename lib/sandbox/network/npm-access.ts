@@ -1,15 +1,12 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
+import type { PrivateRegistry } from '../../runtimes/types.ts';
 import { npmAuthorization, registriesIn } from '../host/npm.ts';
 import { type Npmrc, parseNpmrc, readNpmrc } from '../host/npmrc.ts';
 
-/** A registry that the user's own settings name. */
-export interface Registry {
-  url: URL;
-  /** The user's Authorization header for it. A secret. */
-  authorization?: string;
-}
+/** A registry that the user's own settings name. One that does not say what an install reads is npm's. */
+export type Registry = Omit<PrivateRegistry, 'reads'> & Partial<PrivateRegistry>;
 
 const MAX_NPMRC_BYTES = 1024 * 1024;
 
@@ -53,6 +50,8 @@ const READS = new RegExp(
 );
 /** GitLab keeps whole repositories below `/-/` too, as in `/-/archive/main/app.tgz`, and the same token opens them. */
 const TARBALL = new RegExp(String.raw`^(?:(?!/-/).)*/-/(?:(?:@${PART}|${VERSION})/)?[^/]+\.tgz$`);
+/** The same for other tools, whose groups' registries on GitLab are at `/-/packages/`. */
+const FORGE_PAGE = /\/-\/(?!packages\/)/;
 const AUDITS = /^-\/npm\/v1\/security\/(?:advisories\/bulk|audits(?:\/quick)?)$/;
 /** Artifactory answers this with the caller's own password. */
 const CREDENTIAL_ECHO = /\/api\/npm\/(?:[^/]+\/)?auth(?:\/|$)/i;
@@ -71,11 +70,15 @@ export function npmAccess(registries: Registry[], method: string, url: URL): Npm
   const above = here.filter((registry) => path.startsWith(baseOf(registry)));
   const reading = method === 'GET' || method === 'HEAD';
   const pattern = reading ? READS : method === 'POST' ? AUDITS : undefined;
+  const isNpm = ({ reads }: Registry): boolean => !reads;
+  const nearest = [...above, ...here];
   // Like npm, this follows a tarball to another path of the same server.
-  const registry =
+  const ofNpm =
     reading && TARBALL.test(path)
-      ? (above[0] ?? here[0])
-      : above.find((candidate) => pattern?.test(path.slice(baseOf(candidate).length)));
+      ? nearest.find(isNpm)
+      : above.filter(isNpm).find((candidate) => pattern?.test(path.slice(baseOf(candidate).length)));
+  const mayRead = (each: Registry): unknown => reading && !FORGE_PAGE.test(path) && each.reads?.(path, baseOf(each));
+  const registry = ofNpm ?? nearest.find(mayRead);
   if (registry?.authorization && !AMBIGUOUS.test(path) && !CREDENTIAL_ECHO.test(path)) {
     return { authorization: registry.authorization };
   }

@@ -3,9 +3,9 @@ import { npmAccess, type Registry } from './npm-access.ts';
 import { forward, replyText, type Upstream } from './upstream.ts';
 
 const OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override', 'x-original-url', 'x-rewrite-url'];
-const READ_ONLY = "The user's npm credential stays on the host, and serves only to install. Publish from the host.";
+const READ_ONLY = "The user's credential stays on the host, and serves only to install. Publish from the host.";
 
-/** Passes a request on, with the user's npm credential where it only reads from one of the user's registries. */
+/** Passes a request on, with the user's credential where it only reads from one of the user's registries. */
 export async function relay(
   req: IncomingMessage,
   res: ServerResponse,

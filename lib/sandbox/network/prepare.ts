@@ -6,7 +6,8 @@ import type { Contribution } from '../features.ts';
 import { hostCertificates } from '../host/certificates.ts';
 import { registriesIn } from '../host/npm.ts';
 import { type Npmrc, readNpmrc } from '../host/npmrc.ts';
-import { runtimeHosts, runtimeSettings } from '../host/runtime-hosts.ts';
+import { runtimeHosts, runtimeSettings, toolRegistries } from '../host/runtime-hosts.ts';
+import { controlMount } from '../lifecycle/control-files.ts';
 import { type BaseRecord, foldersOf } from '../records/record.ts';
 import { SandboxError, unlessMissing } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
@@ -47,15 +48,18 @@ function checkHostPorts(record: BaseRecord): void {
 
 async function findDefaults(record: BaseRecord, runtimes: Runtime[]): Promise<Defaults> {
   const agents = resolveAgents(record.config).flatMap(({ hosts }) => hosts);
-  const registries = userRegistries(process.env, record.repo.root);
+  const families = runtimes.map(({ family }) => family);
+  const ofNpm = userRegistries(process.env, record.repo.root);
+  const registries = [...ofNpm, ...toolRegistries(families, process.env)];
   const mirrors = runtimes.length > 0 ? await runtimeHosts(runtimes) : [];
   const standard = runtimes.flatMap((runtime) => runtime.hosts({ npm: [], env: {}, read: () => undefined }));
   const origins = (wanted: typeof registries): string[] => [...new Set(wanted.map(({ url }) => url.origin))];
   return {
     allow: [...agents, ...mirrors],
-    allowPrivate: [...mirrors.filter((host) => !standard.includes(host)), ...origins(registries)],
+    allowPrivate: [...mirrors.filter((host) => !standard.includes(host)), ...origins(ofNpm)],
     authenticated: origins(registries.filter(({ authorization }) => authorization)),
     local: origins(registries.filter(({ url }) => isLoopback(url.hostname) && canListen(record, portOf(url)))),
+    families,
   };
 }
 
@@ -87,6 +91,7 @@ export async function prepareNetwork(record: BaseRecord): Promise<Contribution> 
   ];
   return {
     network: record.config.network.mode === 'full',
+    mounts: Object.entries(tools.places).map(([name, target]) => controlMount(record, name, target)),
     files: { ...tools.files, 'ca.pem': certificates },
     env: {
       ...{ HTTP_PROXY: PROXY, HTTPS_PROXY: PROXY, NO_PROXY, http_proxy: PROXY, https_proxy: PROXY, no_proxy: NO_PROXY },

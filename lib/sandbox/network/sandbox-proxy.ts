@@ -1,6 +1,7 @@
 import { networkInterfaces } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import type { Link } from '../broker/link.ts';
+import { toolRegistries } from '../host/runtime-hosts.ts';
 import type { BaseRecord } from '../records/record.ts';
 import type { Defaults } from './defaults.ts';
 import { type Grant, readGrants } from './grants.ts';
@@ -39,7 +40,10 @@ export function proxyFor(link: Link<BaseRecord>, defaults: Defaults, log: Networ
     const fresh = last?.terms.hostEnv === hostEnv && performance.now() < last.until;
     if (last && fresh && isDeepStrictEqual(grants, last.grants)) return last.terms;
     // The sandbox trusts our certificates only if there was a credential when it started.
-    const known = defaults.authenticated.length > 0 ? userRegistries(hostEnv, record.repo.root) : [];
+    const known =
+      defaults.authenticated.length > 0
+        ? [...userRegistries(hostEnv, record.repo.root), ...toolRegistries(defaults.families, hostEnv)]
+        : [];
     const registries = known.filter(({ url }) => defaults.authenticated.includes(url.origin));
     const terms = { policy: policyOf(record, defaults, grants), hostEnv, registries };
     last = { terms, grants, until: performance.now() + REUSE_MS };

@@ -1,3 +1,4 @@
+import { printEnv } from './env.ts';
 import { runLfsAgent } from './git-helpers/lfs.ts';
 import { runRemoteHelper } from './git-helpers/remote.ts';
 import { runSigner } from './git-helpers/sign.ts';
@@ -8,6 +9,7 @@ import { runWorker } from './worker.ts';
 const PROGRAMS: Record<string, (args: string[]) => Promise<void>> = {
   serve: runWorker,
   relay: runRelay,
+  env: printEnv,
   'git-sign': runSigner,
   'git-remote': runRemoteHelper,
   'git-lfs': runLfsAgent,

@@ -12,6 +12,7 @@ import { listenerServices } from './listeners.ts';
 import { stockPipes } from './pipes.ts';
 import { processServices } from './processes.ts';
 import { remoteServices } from './remote.ts';
+import { setupServices } from './setup.ts';
 import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
 
 const services: Services = {
@@ -22,6 +23,7 @@ const services: Services = {
   ...listenerServices,
   ...connectServices,
   ...remoteServices,
+  ...setupServices,
 };
 
 /** The long-lived process inside a sandbox. */

@@ -1,31 +1,41 @@
-import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { installedAgents } from '../agents/installed.ts';
-import { workerOf } from '../broker/client.ts';
+import { featuresOf, workerOf } from '../broker/client.ts';
 import { deleteFolder } from '../lifecycle/delete-folder.ts';
 import type { Check } from '../lifecycle/verify.ts';
 import type { Operation } from '../progress.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
 import { toSandboxError } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { STAGING } from '../shared/setup-result.ts';
 import { withLock } from '../state/lock.ts';
-import { addEntry, dropEntry, findEntry, TREE } from './cache.ts';
+import { addEntry, dropEntry, findEntry } from './cache.ts';
 import { runSetup } from './commands.ts';
-import { usesCache } from './feature.ts';
-import { CACHE_INSIDE, cacheFolder } from './files.ts';
+import { withCopy } from './copies.ts';
+import { cacheFolder } from './files.ts';
+import { handOver } from './hand-over.ts';
 import { callHelper } from './helper.ts';
 import type { Saved } from './inside/result.ts';
 import { type Keys, keysOf } from './key.ts';
 
-/** In the home folder, from where the host can move it without a copy. */
-const STAGING = '.agent-infra-setup';
 const QUIESCE_TIMEOUT_MS = 30_000;
 
 type Outcome = 'cached' | 'ran' | 'skipped';
 
 function notify({ onProgress }: Operation, message: string): void {
   onProgress?.({ type: 'notice', message });
+}
+
+function usesCache({ config, engine }: SandboxRecord): boolean {
+  // A result comes and goes through folders that the host shares with the sandbox.
+  return config.workspace.cache_size > 0 && !engine.remote;
+}
+
+/** Has the broker make copies ahead, since this process is about to end. */
+async function restock(record: SandboxRecord, entry: string): Promise<void> {
+  await featuresOf(record)
+    .call('setup.stock', { entry })
+    .catch(() => {});
 }
 
 async function install(record: SandboxRecord, commands: string[], operation: Operation): Promise<Outcome> {
@@ -56,12 +66,12 @@ async function keep(record: SandboxRecord, keys: Keys, operation: Operation): Pr
   try {
     // A process that the setup left could hold a file of the entry open.
     await workerOf(record).call('quiesce', {}, { timeoutMs: QUIESCE_TIMEOUT_MS });
-    const request = { folder: `${INSIDE.home}/${STAGING}`, inputs: keys.inputs };
-    const saved = await callHelper(record, 'save', request, operation);
+    const saved = await callHelper(record, 'save', keys.inputs, operation);
     if (saved?.removed) return `It deleted ${String(saved.removed).slice(0, 200)}.`;
     const key = await keyFor(record, keys, saved ?? {});
-    const fits = await addEntry(record.repo, key, staged, record.config.workspace.cache_size);
-    return fits ? undefined : 'It is larger than workspace.cache_size.';
+    const entry = await addEntry(record.repo, key, staged, record.config.workspace.cache_size);
+    if (entry) await restock(record, entry);
+    return entry ? undefined : 'It is larger than workspace.cache_size.';
   } catch (error) {
     operation.signal?.throwIfAborted();
     return toSandboxError(error).message;
@@ -72,7 +82,10 @@ async function keep(record: SandboxRecord, keys: Keys, operation: Operation): Pr
 
 async function fill(record: SandboxRecord, commands: string[], keys: Keys, operation: Operation): Promise<Outcome> {
   const mounted = installedAgents(record).map(({ configFolder }) => configFolder);
-  const unfit = await callHelper(record, 'begin', mounted, operation).then(() => undefined, toSandboxError);
+  const unfit = await callHelper(record, 'begin', { mounted, volumes: keys.volumes }, operation).then(
+    () => undefined,
+    toSandboxError,
+  );
   const outcome = await install(record, commands, operation);
   const problem = outcome === 'ran' && (unfit?.message ?? (await keep(record, keys, operation)));
   if (problem) notify(operation, `The setup's result is not cached. ${problem}`);
@@ -80,10 +93,12 @@ async function fill(record: SandboxRecord, commands: string[], keys: Keys, opera
 }
 
 async function restore(record: SandboxRecord, entry: string, operation: Operation): Promise<boolean> {
-  operation.onProgress?.({ type: 'step', message: 'Copying the dependencies from the cache' });
   try {
-    await callHelper(record, 'restore', `${CACHE_INSIDE}/${basename(entry)}/${TREE}`, operation);
-    return existsSync(entry);
+    const use = async (copy: string): Promise<void> => {
+      await Promise.all([handOver(record, copy), restock(record, entry)]);
+    };
+    await withCopy(entry, use, operation);
+    return true;
   } catch (error) {
     operation.signal?.throwIfAborted();
     notify(operation, `The cached setup was dropped. ${toSandboxError(error).message}`);

@@ -56,7 +56,7 @@ async function runCommand(record: SandboxRecord, command: string, bare: boolean,
 
 export async function runSetup(record: SandboxRecord, commands: string[], operation: Operation): Promise<void> {
   rmSync(logFile(record), { force: true });
-  if (commands.length > 0) await callHelper(record, 'placePnpmStore', undefined, operation);
+  if (commands.length > 0) await callHelper(record, 'prepare', undefined, operation);
   for (const command of commands) await runCommand(record, command, true, operation);
 }
 

@@ -1,38 +1,37 @@
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Feature } from '../features.ts';
+import type { Contribution, Feature } from '../features.ts';
+import { controlMount } from '../lifecycle/control-files.ts';
 import type { Check } from '../lifecycle/verify.ts';
 import { packageFile } from '../package-files.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { makePrivateFolder } from '../state/home.ts';
+import { INSIDE } from '../shared/layout.ts';
 import { detectSetup } from './detect.ts';
-import { CACHE_INSIDE, cacheFolder, HELPER_FILE } from './files.ts';
-import { notSet, passedNames, unfinishedWarning } from './link.ts';
+import { HELPER_FILE } from './files.ts';
+import { ENV_MARK, notSet, passedNames, unfinishedWarning } from './link.ts';
 
-const mounting = new WeakSet<SandboxRecord>();
-
-/** Whether the cache was mounted when this record was launched. */
-export function usesCache(record: SandboxRecord): boolean {
-  return mounting.has(record);
-}
-
-/** The worktree is still being checked out when mounts are fixed, so the main checkout stands in for it. */
-function mayHaveSetup({ config, repo }: SandboxRecord): boolean {
-  const commands = config.workspace.setup ?? (repo.root && detectSetup(repo.root));
-  return commands === undefined || commands.length > 0;
-}
+/**
+ * An attached editor takes its variables from a login shell. The values are asked for each time, so that none is
+ * stored. Commands that the worker starts have them already, with their caller's changes.
+ */
+const PROFILE = `[ -n "\${${ENV_MARK}:-}" ] || eval "$(NODE_OPTIONS= node ${INSIDE.worker} env 2>/dev/null)"\n`;
 
 export const workspaceFeature: Feature = {
-  prepare(record, { onProgress }) {
+  async prepare(record, { onProgress }) {
     const unset = passedNames(record).filter((name) => process.env[name] === undefined);
     for (const message of [...unset.map(notSet), ...unfinishedWarning(record)])
       onProgress?.({ type: 'notice', message });
-    const files = { [HELPER_FILE]: readFileSync(packageFile('dist', HELPER_FILE)) };
-    if (record.engine.remote || record.config.workspace.cache_size === 0 || !mayHaveSetup(record)) return { files };
-    mounting.add(record);
-    const source = makePrivateFolder(cacheFolder(record.repo));
-    return { files, mounts: [{ source, target: CACHE_INSIDE, readOnly: true, ours: true }] };
+    const files: Contribution['files'] = { [HELPER_FILE]: readFileSync(packageFile('dist', HELPER_FILE)) };
+    const mounts = record.engine.vm ? await (await import('./volumes.ts')).volumeMounts(record) : [];
+    if (record.image && Object.keys(record.config.env).length > 0) {
+      files['profile.sh'] = PROFILE;
+      mounts.push(controlMount(record, 'profile.sh', '/etc/profile.d/agent-infra-env.sh'));
+    }
+    return { files, mounts };
+  },
+  async discarded(record) {
+    if (record.engine.vm) await (await import('../services/volumes.ts')).removeVolumesOf(record);
   },
 };
 

@@ -4,9 +4,6 @@ import { statePath } from '../state/home.ts';
 
 export const HELPER_FILE = 'workspace-helper.cjs';
 
-/** Where the repository's `cacheFolder` is mounted, read-only. */
-export const CACHE_INSIDE = '/agent-infra/setup-cache';
-
 /** The whole setup cache, or one repository's part. */
 export function cacheFolder(repo?: Repository): string {
   return statePath('setup-cache', repo ? repositoryName(repo.commonDir) : '');

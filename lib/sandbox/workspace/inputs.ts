@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 /** What installs read, in any folder. */
 const ALWAYS = new RegExp(
   `(^|/)(${[
-    /package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|\.pnpmfile\.[cm]js|bun\.lockb|bunfig\.toml/,
+    /package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|\.pnpmfile\.[cm]js|bun\.lockb|poetry\.toml|bunfig\.toml/,
     /\.npmrc|\.yarnrc(\.yml)?|(\.yarn|\.husky|\.cargo|gradle|\.mvn)\/.*|\.?lefthook\.\w+|binding\.gyp/,
     /\.nvmrc|\.(node|python|ruby)-version|\.tool-versions|rust-toolchain(\.toml)?/,
     /pyproject\.toml|uv\.toml|setup\.(py|cfg)|Pipfile|(requirements|constraints)[^/]*(\/[^/]*)?\.(txt|in)/,

@@ -14,6 +14,8 @@ export interface Keys {
   /** For exactly these tracked files. */
   exact: string;
   inputs: string[];
+  /** The folders of the worktree that are volumes. */
+  volumes: string[];
 }
 
 export function globs(patterns: string[]): string[] {
@@ -30,9 +32,10 @@ function toolchain({ image }: SandboxRecord, checks: Check[]): unknown {
 export async function keysOf(record: SandboxRecord, commands: string[], checks: Check[]): Promise<Keys> {
   const git = worktreeGit(record);
   const { setup_inputs } = record.config.workspace;
-  const [listing, extra] = await Promise.all([
+  const [listing, extra, volumes] = await Promise.all([
     git.text(['ls-files', '-z', '--stage', '-t']),
     setup_inputs.length > 0 ? git.text(['ls-files', '-z', '--', ...globs(setup_inputs)]) : '',
+    record.engine.vm ? import('./volumes.ts').then(({ volumeFolders }) => volumeFolders(record)) : [],
   ]);
   const rows = new Map(records(listing, '\0').map((row) => [row.slice(row.indexOf('\t') + 1), row]));
   const inputs = [
@@ -41,6 +44,6 @@ export async function keysOf(record: SandboxRecord, commands: string[], checks: 
   ];
   const submodules = [...rows.values()].filter((row) => row.startsWith(GITLINK_MODE, 2));
   const read = inputs.map((path) => rows.get(path));
-  const shared = digest([toolchain(record, checks), commands, setup_inputs, read, submodules], 32);
-  return { shared, exact: digest([shared, listing], 32), inputs };
+  const shared = digest([toolchain(record, checks), commands, setup_inputs, read, submodules, volumes], 32);
+  return { shared, exact: digest([shared, listing], 32), inputs, volumes };
 }

@@ -5,6 +5,9 @@ import type { BaseRecord, SandboxRecord } from '../records/record.ts';
 import { shellQuote } from '../shared/text.ts';
 import { unfinishedFile } from './files.ts';
 
+/** Set where the variables of `[env]` are. */
+export const ENV_MARK = 'AGENT_INFRA_ENV';
+
 /** The names of the host's variables that `[env]` passes. */
 export function passedNames({ config }: BaseRecord): string[] {
   return Object.values(config.env).flatMap((value) => (typeof value === 'string' ? [] : value.from_host));
@@ -20,23 +23,33 @@ export function unfinishedWarning(record: SandboxRecord): string[] {
 }
 
 export function workspaceLink(link: Link): FeatureLink {
-  return { warnings: () => unfinishedWarning(link.record) };
+  return {
+    services: {
+      'setup.stock'({ entry }: { entry: string }): void {
+        const { cache_size } = link.record.config.workspace;
+        import('./copies.ts').then(({ stockLater }) => stockLater(entry, cache_size)).catch(console.error);
+      },
+    },
+    warnings: () => unfinishedWarning(link.record),
+  };
 }
 
 /** Gives each command the variables of `[env]`. A passed one is held in memory, from the last client that had it. */
 export function envLink(link: Link<BaseRecord>): FeatureLink {
   const held = (name: string): string | undefined => link.recall<string>(`env.${name}`);
+  const commandEnv = (): Record<string, string> => {
+    const values = Object.entries(link.record.config.env)
+      .map(([name, value]) => [name, typeof value === 'string' ? value : held(value.from_host)])
+      .filter(([, value]) => value !== undefined);
+    return values.length > 0 ? { ...Object.fromEntries(values), [ENV_MARK]: '1' } : {};
+  };
   return {
+    commandEnv,
+    // Not before `create` has ended, or a setup could put the values in the cache.
+    insideServices: { env: () => (link.work ? commandEnv() : {}) },
     onClient(env) {
       for (const name of passedNames(link.record))
         if (typeof env[name] === 'string') link.remember(`env.${name}`, env[name]);
-    },
-    commandEnv() {
-      const values = Object.entries(link.record.config.env).map(([name, value]) => [
-        name,
-        typeof value === 'string' ? value : held(value.from_host),
-      ]);
-      return Object.fromEntries(values.filter(([, value]) => value !== undefined));
     },
     warnings: () => passedNames(link.record).flatMap((name) => (held(name) === undefined ? notSet(name) : [])),
   };

@@ -4,10 +4,11 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { projectsAmong, projectsIn } from '../../../lib/runtimes/projects.ts';
+import { copyTree } from '../../../lib/sandbox/workspace/copy-tree.ts';
 import { detectSetup } from '../../../lib/sandbox/workspace/detect.ts';
 import { inputsOf } from '../../../lib/sandbox/workspace/inputs.ts';
 import { changesSince, snapshot } from '../../../lib/sandbox/workspace/inside/changes.ts';
-import { copyTree } from '../../../lib/sandbox/workspace/inside/copy-tree.ts';
 import { withFiles } from '../config/files.ts';
 
 function write(root, files) {
@@ -36,6 +37,26 @@ test.each([
 ])('%j gives its setup', (names, manifest, expected) => {
   const root = folder({ 'package.json': manifest, ...Object.fromEntries(names.map((name) => [name, ''])) });
   expect(detectSetup(root).join(', ')).toBe(expected);
+});
+
+const NPM = ['package.json', 'package-lock.json'];
+const within = (name, names) => names.map((each) => `${name}/${each}`);
+
+test.each([
+  [['package.json', 'bun.lock', 'poetry.lock', 'requirements.txt'], /^bun install[^,]*, poetry install[^,]*$/],
+  [['requirements.txt', 'requirements-dev.txt'], /pip install -r requirements.txt -r requirements-dev.txt$/],
+  [['pom.xml', 'mvnw', 'core/pom.xml'], /^\.\/mvnw [^,]*$/],
+  [['settings.gradle.kts', 'app/build.gradle.kts'], /^gradle [^,]*$/],
+  [[...within('my web', NPM), 'services/api/go.sum'], /^cd 'my web' && npm ci.*, cd services\/api && go mod download$/],
+  [['pnpm-workspace.yaml', ...within('packages/a', NPM)], /^$/],
+  [
+    ['docs', 'Examples', 'node_modules', '.hidden', '-x', '$(id)', 'src/deep'].flatMap((name) => within(name, NPM)),
+    /^$/,
+  ],
+])('%j gives its setup, and the same projects on disk as in a commit', (paths, expected) => {
+  const root = folder(Object.fromEntries(paths.map((path) => [path, '{}'])));
+  expect(detectSetup(root).join(', ')).toMatch(expected);
+  expect([...projectsAmong(paths).keys()]).toEqual([...projectsIn(root).keys()]);
 });
 
 test('the inputs are the manifests and what they and the commands name', () => {

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { createBox, ensureNodeImage, mainEngines, oneEngine, until, useWorld } from '../../support/index.ts';
 
@@ -11,7 +11,10 @@ function user(engine) {
   const world = useWorld(engine, { runtimes: [] });
   beforeAll(() => ensureNodeImage(engine));
   const cache = join(world.state, 'setup-cache');
-  const entries = () => readdirSync(cache).flatMap((repo) => readdirSync(join(cache, repo)));
+  const entries = () =>
+    (existsSync(cache) ? readdirSync(cache) : [])
+      .flatMap((repo) => readdirSync(join(cache, repo)))
+      .filter((name) => name[0] !== '.');
   const create = (cwd, ...args) => world.ai(['sandbox', 'create', ...args], { cwd });
   const project = (toml, files = {}) =>
     world.repo({ '.gitignore': 'node_modules\nout\n.env*\nlocal\n', '.agent-infra.toml': toml, ...files });
@@ -34,7 +37,7 @@ mainEngines('the setup of an npm monorepo', (engine) => {
   let [repo, first, second] = [];
 
   beforeAll(async () => {
-    const postinstall = `${STAMP}; env > node_modules/seen; cat .env >> node_modules/seen; echo hi > ~/.tool; git config core.hooksPath .husky/_`;
+    const postinstall = `${STAMP}; bash -lc env > node_modules/seen; cat .env >> node_modules/seen; echo hi > ~/.tool; git config core.hooksPath .husky/_`;
     repo = await world.repo({
       '.gitignore': 'node_modules\n.env\n',
       'package.json': json({ workspaces: ['packages/*'], dependencies: { dep: 'file:dep-1.0.0.tgz' } }),
@@ -68,12 +71,25 @@ mainEngines('the setup of an npm monorepo', (engine) => {
 
   test("one sandbox's writes reach neither the other nor the cache", async () => {
     for (const box of [first, second]) {
-      await box.sh(`echo own-${box.branch} >> node_modules/stamp; ! touch /agent-infra/setup-cache/x 2>/dev/null`);
+      await box.sh(`echo own-${box.branch} >> node_modules/stamp`);
       expect(await box.host('tail -n +2 node_modules/stamp; find node_modules -type f -links +1')).toBe(
         `own-${box.branch}`,
       );
     }
-    expect((await world.run('grep', ['-r', 'own-', cache])).exitCode).toBe(1);
+    expect((await world.run('grep', ['-r', 'own-', cache])).stdout).toBe('');
+  });
+
+  test('a later create takes a copy that was made ahead, and the next is made', async () => {
+    const ready = join(cache, readdirSync(cache)[0], entries()[0], 'ready-1/workspace/node_modules/stamp');
+    const inode = () => statSync(ready, { throwIfNoEntry: false })?.ino;
+    const made = await until(inode);
+    const third = await createBox(world, repo, 'c');
+    expect(statSync(join(third.worktree, 'node_modules/stamp')).ino).toBe(made);
+    expect(
+      await third.sh('tail -n +2 node_modules/stamp; cat ~/.tool; ls -A . ~ | grep -c setup || true; git status -s'),
+    ).toBe('hi\n0');
+    await third.sh('git clean -fdxq; test ! -e node_modules');
+    await until(inode);
   });
 
   test('files and variables are inside and not in the cache, and a passed value is stored nowhere', async () => {
@@ -82,12 +98,13 @@ mainEngines('the setup of an npm monorepo', (engine) => {
     expect((await world.run('grep', ['-rlE', 'copied-77ab|literal-42cd', cache])).stdout).toBe('');
     expect((await world.run('grep', ['-rls', SECRET, world.root])).stdout).toBe('');
     if (engine.backend === 'bubblewrap') return;
-    // Other files' containers come and go, and `inspect` fails for one that has gone.
-    const ids = (await world.ok(engine.backend, ['ps', '--quiet'])).split('\n');
-    const inspected = await Promise.all(ids.map((id) => world.run(engine.backend, ['inspect', id])));
-    const own = inspected.map(({ stdout }) => stdout).filter((text) => text.includes(world.state));
-    expect(own.length).toBeGreaterThan(1);
-    expect(own.join()).not.toContain(SECRET);
+    const label = `label=agent-infra.sandbox=${basename(dirname(first.worktree))}`;
+    const container = await world.ok(engine.backend, ['ps', '--quiet', '--filter', label]);
+    // As an attached editor looks for its variables.
+    const probe = ['exec', container, 'bash', '-lc', 'echo "$MODE $KEY"'];
+    expect(await world.ok(engine.backend, probe)).toBe(`literal-42cd ${SECRET}`);
+    expect(await first.sh(`MODE=own bash -lc 'echo $MODE'`)).toBe('own');
+    expect(await world.ok(engine.backend, ['inspect', container])).not.toContain(SECRET);
   });
 });
 

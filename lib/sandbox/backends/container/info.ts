@@ -40,6 +40,10 @@ function placement(sameKernel: boolean, labelled: boolean): Pick<Engine, 'channe
   return { channel: local && !labelled ? 'socket' : 'exec', selinux: local && labelled };
 }
 
+function inVm(kernel: string): Pick<Engine, 'vm'> {
+  return kernel === release() ? {} : { vm: true };
+}
+
 export function fromDockerInfo({ binary, env, url = 'unix:' }: Endpoint, info: DockerInfo): Engine {
   if (info.OSType !== 'linux') {
     throw new SandboxError('ENGINE_UNSUPPORTED', 'docker runs Windows containers.', 'Switch it to Linux containers.');
@@ -56,6 +60,7 @@ export function fromDockerInfo({ binary, env, url = 'unix:' }: Endpoint, info: D
     ...placement(url.startsWith('unix:') && info.KernelVersion === release() && !apart, has('selinux')),
     // Docker Desktop for Linux shows the host user's files as root's, as a rootless daemon does.
     rootless: has('rootless') || url.endsWith('/.docker/desktop/docker.sock'),
+    ...inVm(info.KernelVersion),
     ...(has('userns') && { remapsUsers: true }),
     enforces: {
       cpus: cgroups && info.CpuCfsQuota,
@@ -78,6 +83,7 @@ export function fromPodmanInfo({ binary, env }: Endpoint, { host, version }: Pod
     env,
     ...placement(!host.serviceIsRemote && host.kernel === release(), selinuxEnabled),
     rootless,
+    ...inVm(host.kernel),
     enforces: { cpus: controls('cpu'), memory: controls('memory'), pids: controls('pids') },
     capacity: { cpus: host.cpus, memory: host.memTotal },
   };

@@ -19,6 +19,10 @@ export function labelledContainers(engine: Engine, label: string, value: string)
   return list(engine, `${label}=${value}`, '{{.Names}}');
 }
 
+export async function runningContainers(engine: Engine, label: string): Promise<string[]> {
+  return (await list(engine, label, '{{.Names}} {{.Status}}')).flatMap((line) => /^\S+(?= Up)/.exec(line) ?? []);
+}
+
 export async function containerStates(engine: Engine, instances: Instance[]): Promise<InstanceState[]> {
   const lines = await list(engine, PLAN_LABEL, '{{.Names}} {{.Status}}');
   return instances.map(({ name }) => {

@@ -18,7 +18,8 @@ export function csv(fields: string[]): string {
   return fields.map((field) => (/[",\r\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(',');
 }
 
-function mountFlag(engine: Engine, { source, target, readOnly, ours }: Mount, relabel: boolean): string {
+function mountFlag(engine: Engine, { source, target, readOnly, ours, volume }: Mount, relabel: boolean): string {
+  if (volume) return `--mount=${csv(['type=volume', `source=${source}`, `target=${target}`])}`;
   // The label is the shared one, since a repository's sandboxes have folders in common.
   const label = engine.selinux && relabel && ours;
   if (label && engine.backend === 'docker') {

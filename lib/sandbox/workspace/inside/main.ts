@@ -1,9 +1,9 @@
 // Runs inside a sandbox, in the worktree. A verb reads JSON on stdin and answers with JSON on stdout.
 import { json } from 'node:stream/consumers';
 import { place } from './place.ts';
-import { begin, placePnpmStore, restore, save } from './result.ts';
+import { begin, prepare, save } from './result.ts';
 
-const VERBS = { begin, save, restore, place, placePnpmStore };
+const VERBS = { begin, save, place, prepare };
 
 export type Verbs = typeof VERBS;
 

@@ -1,39 +1,30 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { projectsIn } from '../../../runtimes/projects.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import { run } from '../../shared/run.ts';
+import { ARCHIVE, MANIFEST, type Manifest, ROOTS, type Root, STAGING } from '../../shared/setup-result.ts';
 import { records } from '../../shared/text.ts';
+import { copyTree } from '../copy-tree.ts';
 import { changesSince, type Snapshot, snapshot } from './changes.ts';
-import { copyTree } from './copy-tree.ts';
-
-const ROOTS = { workspace: INSIDE.workspace, home: INSIDE.home, hooks: `${INSIDE.git}/hooks` };
-type Root = keyof typeof ROOTS;
 
 const PNPM_STORE = '.local/share/pnpm/store';
 /** What an install downloads and has no more need of. Copying these would double the time and the space. */
 const DOWNLOADS = [
   ...['_cacache', '_logs', '_update-notifier-last-checked'].map((name) => `.npm/${name}`),
-  ...['pnpm', 'yarn', 'pip', 'uv'].map((name) => `.cache/${name}`),
+  ...['pnpm', 'yarn', 'pip', 'uv', 'pypoetry/cache', 'pypoetry/artifacts'].map((name) => `.cache/${name}`),
   '.bun/install/cache',
   PNPM_STORE,
 ];
 /** Where package managers put what their lockfile decides. */
-const DEPENDENCIES = /(^|\/)(node_modules|\.venv|\.yarn|\.pnp\.[\w.]+|\.husky\/_|[^/]+\.egg-info)(\/|$)/;
+const DEPENDENCIES = /(^|\/)(node_modules|\.venv|\.gradle|\.yarn|\.pnp\.[\w.]+|\.husky\/_|[^/]+\.egg-info)(\/|$)/;
 const BEFORE = `${INSIDE.run}/before-setup.json`;
-const MANIFEST = 'manifest.json';
 
 interface Before {
   skipped: Record<Root, string[]>;
   files: Record<Root, Snapshot>;
   gitConfig: string[];
-}
-
-interface Manifest {
-  written: Record<Root, string[]>;
-  /** The paths in the worktree that were new, which must not replace another commit's files. */
-  added: string[];
-  /** Each a key, a line break and a value. Husky, for one, sets `core.hooksPath`. */
-  gitConfig: string[];
+  volumes: string[];
 }
 
 function eachRoot<T>(valueFor: (root: Root) => T): Record<Root, T> {
@@ -45,18 +36,25 @@ async function gitConfig(): Promise<string[]> {
 }
 
 /** The home folder is another mount, so pnpm would put its store in the worktree, as untracked files. */
-export function placePnpmStore(): void {
+function placePnpmStore(): void {
   const file = join(INSIDE.home, '.config/pnpm/rc');
-  if (existsSync(file) || !existsSync(join(INSIDE.workspace, 'pnpm-lock.yaml'))) return;
+  if (existsSync(file) || ![...projectsIn(INSIDE.workspace).values()].flat().includes('pnpm-lock.yaml')) return;
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, `store-dir=${INSIDE.home}/${PNPM_STORE}\n`);
 }
 
+/** Before any setup. A `create` that was killed may have left a result on its way. */
+export function prepare(): void {
+  for (const root of [INSIDE.workspace, INSIDE.home, INSIDE.git])
+    rmSync(join(root, STAGING), { recursive: true, force: true });
+  placePnpmStore();
+}
+
 /** Notes how things stand before the setup. `mounted` are the agents' folders in the home. */
-export async function begin(mounted: string[]): Promise<void> {
-  const skipped = { workspace: ['.git'], home: [...DOWNLOADS, ...mounted], hooks: [] };
+export async function begin({ mounted, volumes }: { mounted: string[]; volumes: string[] }): Promise<void> {
+  const skipped = { workspace: ['.git', ...volumes], home: [...DOWNLOADS, ...mounted], hooks: [] };
   const files = eachRoot((root) => snapshot(ROOTS[root], skipped[root]));
-  const before: Before = { skipped, files, gitConfig: await gitConfig() };
+  const before: Before = { skipped, files, volumes, gitConfig: await gitConfig() };
   mkdirSync(INSIDE.run, { recursive: true });
   writeFileSync(BEFORE, JSON.stringify(before));
 }
@@ -70,8 +68,9 @@ export interface Saved {
   edited?: boolean;
 }
 
-/** Copies what the setup wrote to a new folder. */
-export async function save({ folder, inputs }: { folder: string; inputs: string[] }): Promise<Saved> {
+/** Copies what the setup wrote to a new folder in the home, from where the host can move it. */
+export async function save(inputs: string[]): Promise<Saved> {
+  const folder = join(INSIDE.home, STAGING);
   const before: Before = JSON.parse(readFileSync(BEFORE, 'utf8'));
   rmSync(BEFORE);
   const changes = eachRoot((root) => changesSince(before.files[root], ROOTS[root], before.skipped[root]));
@@ -81,28 +80,15 @@ export async function save({ folder, inputs }: { folder: string; inputs: string[
   const { written } = changes.workspace;
   const manifest: Manifest = {
     added: written.filter((path) => !tracked.has(path)),
-    written: eachRoot((root) => changes[root].written),
     gitConfig: (await gitConfig()).filter((entry) => !before.gitConfig.includes(entry)),
   };
   mkdirSync(folder);
   writeFileSync(join(folder, MANIFEST), JSON.stringify(manifest));
-  for (const [root, paths] of Object.entries(manifest.written))
-    await copyTree(ROOTS[root as Root], join(folder, root), paths);
+  for (const [root, change] of Object.entries(changes))
+    await copyTree(ROOTS[root as Root], join(folder, root), change.written);
+  if (before.volumes.length > 0) await run('tar', ['-cf', join(folder, ARCHIVE), '--', ...before.volumes]);
   return {
     built: manifest.added.some((path) => !DEPENDENCIES.test(path)),
     edited: written.some((path) => tracked.has(path) && !inputs.includes(path)),
   };
-}
-
-/** Repeats a saved setup. */
-export async function restore(folder: string): Promise<void> {
-  const manifest: Manifest = JSON.parse(readFileSync(join(folder, MANIFEST), 'utf8'));
-  const clash = manifest.added.find((path) => existsSync(join(ROOTS.workspace, path)));
-  if (clash) throw new Error(`this commit has its own ${clash}.`);
-  for (const [root, paths] of Object.entries(manifest.written))
-    await copyTree(join(folder, root), ROOTS[root as Root], paths);
-  for (const entry of manifest.gitConfig) {
-    const [key = '', ...value] = entry.split('\n');
-    await run('git', ['config', '--local', '--add', '--', key, value.length > 0 ? value.join('\n') : 'true']);
-  }
 }

@@ -1,7 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, type Stats, utimesSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { dirname, join } from 'node:path';
-import { run } from '../../shared/run.ts';
+import { run } from '../shared/run.ts';
 
 /** Enough pieces to keep every worker busy, and few enough that finding them costs nothing. */
 const ENOUGH_PIECES = 150;
@@ -40,14 +40,14 @@ function batches(pieces: string[]): string[][] {
  * Copies paths from one root to another with several `cp` at once. Every file is a new one, never a hard link. From
  * coreutils 9 on, `cp` shares their blocks where the file system can.
  */
-export async function copyTree(from: string, to: string, paths: string[]): Promise<void> {
+export async function copyTree(from: string, to: string, paths: string[], signal?: AbortSignal): Promise<void> {
   const { pieces, opened } = split(from, paths);
   for (const folder of new Set([...opened.keys(), ...pieces.map(dirname)]))
     mkdirSync(join(to, folder), { recursive: true });
   const queue = batches(pieces);
   const work = async (): Promise<void> => {
     for (let batch = queue.shift(); batch; batch = queue.shift())
-      await run('cp', ['-RPpf', '--', ...batch, join(to, dirname(batch[0] as string))], { cwd: from });
+      await run('cp', ['-RPpf', '--', ...batch, join(to, dirname(batch[0] as string))], { cwd: from, signal });
   };
   const workers = Array.from({ length: WORKERS }, work);
   // No `cp` may still be writing when a failure is reported.
