@@ -13,8 +13,11 @@ interface Header {
   version: 1;
   /** V8 checks only a source's length, so the code is good for exactly this build. */
   key: string;
-  sizes: Record<string, number>;
+  /** By chunk, the bytes of its source and of its code, which follow in that order. */
+  sizes: Record<string, [number, number]>;
 }
+
+type Cached = [source: Buffer, code: Buffer];
 
 const key = `${installedBuild().id} ${process.version} ${process.arch}`;
 const [, , group, command = ''] = process.argv;
@@ -23,35 +26,38 @@ const cachePath =
     ? statePath('cache', `code-${command}`)
     : undefined;
 
-function readCache(path: string): Map<string, Buffer> {
+function readCache(path: string): Map<string, Cached> {
   try {
     const data = readFileSync(path);
     let end = data.indexOf('\n') + 1;
     const header: Header = JSON.parse(data.toString('utf8', 0, end));
-    const entries = Object.entries(header.sizes).map(([name, size]): [string, Buffer] => {
+    const next = (size: number): Buffer => {
       end += size;
-      return [name, data.subarray(end - size, end)];
-    });
+      return data.subarray(end - size, end);
+    };
+    const entries = Object.entries(header.sizes).map(([name, sizes]) => [name, sizes.map(next) as Cached] as const);
     return new Map(header.key === key && end === data.length ? entries : []);
   } catch {
     return new Map();
   }
 }
 
-const cached = cachePath ? readCache(cachePath) : new Map<string, Buffer>();
-const chunks = new Map<string, { script: Script; exports: unknown }>();
+const cached = cachePath ? readCache(cachePath) : new Map<string, Cached>();
+const chunks = new Map<string, { source: Buffer; script: Script; exports: unknown }>();
+const dist = packageFile('dist');
 let stale = false;
 
 function load(name: string): unknown {
   if (!name.startsWith('./')) return require(name);
   const known = chunks.get(name);
   if (known) return known.exports;
-  const filename = packageFile('dist', name);
-  const source = `(function (exports, require, module, __filename, __dirname) {${readFileSync(filename, 'utf8')}\n})`;
-  const chunk = { script: new Script(source, { filename, cachedData: cached.get(name) }), exports: {} };
+  const filename = dist + name.slice(1);
+  const [source, cachedData] = cached.get(name) ?? [readFileSync(filename)];
+  const wrapped = `(function (exports, require, module, __filename, __dirname) {${source}\n})`;
+  const chunk = { source, script: new Script(wrapped, { filename, cachedData }), exports: {} };
   stale ||= chunk.script.cachedDataRejected !== false;
   chunks.set(name, chunk);
-  chunk.script.runInThisContext()(chunk.exports, load, chunk, filename, dirname(filename));
+  chunk.script.runInThisContext()(chunk.exports, load, chunk, filename, dist);
   return chunk.exports;
 }
 
@@ -59,15 +65,15 @@ process.on('exit', (exitCode) => {
   // A command that failed, or that only showed its help, has compiled little of what it usually runs.
   if (!stale || !cachePath || exitCode !== 0 || process.argv.includes('--help') || !existsSync(statePath('run')))
     return;
-  for (const [name, { script }] of chunks) cached.set(name, script.createCachedData());
+  for (const [name, { source, script }] of chunks) cached.set(name, [source, script.createCachedData()]);
   const header: Header = {
     version: 1,
     key,
-    sizes: Object.fromEntries([...cached].map(([name, code]) => [name, code.length])),
+    sizes: Object.fromEntries([...cached].map(([name, [source, code]]) => [name, [source.length, code.length]])),
   };
   try {
     makePrivateFolder(dirname(cachePath));
-    writeAtomic(cachePath, Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), ...cached.values()]));
+    writeAtomic(cachePath, Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), ...[...cached.values()].flat()]));
   } catch {
     // The command has succeeded, and the next one is only slower for this.
   }

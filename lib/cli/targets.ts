@@ -11,14 +11,14 @@ export const ALL_OPTION = { all: { type: 'boolean', short: 'a', help: 'Every san
 
 /** The sandbox that a branch or task id names, in the repository that we are in. */
 export async function sandboxNamed(typed: string): Promise<SandboxRecord> {
-  return findRecord(await locate('.'), typed);
+  return findRecord(await locate('.', typed), typed);
 }
 
 /** All are looked up before any is acted on, so that a typo changes nothing. */
 export async function sandboxesNamed(typed: string[], all: boolean | undefined): Promise<SandboxRecord[]> {
   if (typed.length > 0 === !!all)
     throw usageError(all ? 'Give branches or --all, not both.' : 'Give a branch, or --all.');
-  const place = await locate('.');
+  const place = await locate('.', typed[0]);
   if (all) return recordsOf(place);
   const records = await Promise.all(typed.map((name) => findRecord(place, name)));
   return [...new Map(records.map((record) => [record.name, record])).values()];

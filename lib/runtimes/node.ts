@@ -7,6 +7,7 @@ export const DEFAULT_NODE = '22';
 /** In the order in which they are chosen for a range that allows several. */
 const MAJORS = [DEFAULT_NODE, '24', '20'];
 const OTHER_MAJORS = ['26', '25', '23', '21', '19', '18', '16', '14', '12'];
+const ANY = '*';
 const LTS_NAMES: Record<string, string> = { gallium: '16', hydrogen: '18', iron: '20', jod: '22', krypton: '24' };
 
 function runtime(version?: string): Runtime {
@@ -24,6 +25,7 @@ function runtime(version?: string): Runtime {
 
 /** The major version for a version, a range or one of nvm's aliases. Nothing where it names no version. */
 function majorOf(wanted: string): string | undefined {
+  if (wanted === ANY) return undefined;
   const alias = /^lts[/-](\w+)$/i.exec(wanted)?.[1]?.toLowerCase();
   if (alias) return Object.hasOwn(LTS_NAMES, alias) ? LTS_NAMES[alias] : undefined;
   const range = validRange(wanted.toLowerCase(), { loose: true });
@@ -38,7 +40,7 @@ function detect(read: ReadFile): Runtime | undefined {
     '.nvmrc': firstLine(read('.nvmrc')),
     '.node-version': firstLine(read('.node-version')),
     '.tool-versions': toolVersion(read, 'node|nodejs'),
-    'package.json': read('package.json') && String(volta?.node ?? engines?.node ?? '*'),
+    'package.json': read('package.json') && String(volta?.node ?? engines?.node ?? ANY),
   });
   const [file, wanted] = sources.find(([, value]) => value) ?? [];
   if (!wanted) return undefined;

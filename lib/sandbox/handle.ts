@@ -167,7 +167,7 @@ export async function openSandbox(
   options: Pick<SandboxOptions, 'repo' | 'branch' | 'onClose' | 'onProgress'>,
 ): Promise<Sandbox> {
   const [{ findRecord }, { locate }] = await Promise.all([import('./records/find.ts'), import('./records/locate.ts')]);
-  const record = await findRecord(await locate(options.repo), options.branch);
+  const record = await findRecord(await locate(options.repo, options.branch), options.branch);
   return new Sandbox(new RecordSource(options, record), options.onClose);
 }
 

@@ -22,7 +22,7 @@ export const command = defineCommand({
   },
   async run([branch = '', ...words], { timeout }) {
     const timeoutMs = milliseconds(timeout);
-    const place = await locate('.');
+    const place = await locate('.', branch);
     const record = await findRecord(place, branch);
     const cwd = posix.join(INSIDE.workspace, place.inside?.name === record.name ? place.inside.subfolder : '');
     const shell = onTerminal() ? sessionArgv() : ['sh'];

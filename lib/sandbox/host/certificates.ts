@@ -39,13 +39,19 @@ function readPem(path: string): string {
   }
 }
 
+/** The files and the text that certificates come from, beside Node's own. */
+export function certificateSources(env: NodeJS.ProcessEnv): { files: string[]; text: string } {
+  const npm = readNpmrc(env);
+  const files = [SYSTEM_BUNDLES.find(existsSync), ...FILE_VARIABLES.map((name) => env[name]), npm.cafile];
+  return { files: [...new Set(files.flatMap((path) => path || []))], text: npm.ca ?? '' };
+}
+
 /**
  * Every CA that the host trusts, as one PEM bundle that can replace a program's own: Node's, the system's, and those
  * that the user's variables and npm settings name.
  */
 export function hostCertificates(env: NodeJS.ProcessEnv = process.env): string {
-  const npm = readNpmrc(env);
-  const files = new Set([SYSTEM_BUNDLES.find(existsSync), ...FILE_VARIABLES.map((name) => env[name]), npm.cafile]);
-  const texts = [...rootCertificates, npm.ca ?? '', ...Array.from(files, (path) => (path ? readPem(path) : ''))];
+  const { files, text } = certificateSources(env);
+  const texts = [...rootCertificates, text, ...files.map(readPem)];
   return [...new Set(texts.flatMap(certificatesIn))].join('');
 }

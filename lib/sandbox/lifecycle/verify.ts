@@ -7,6 +7,9 @@ import { type ExecResult, execInSandbox } from '../exec/collect.ts';
 import { FEATURES, type FeatureContext } from '../features.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { digest } from '../state/hash.ts';
+import { statePath } from '../state/home.ts';
+import { readCached, writeStored } from '../state/store.ts';
 import { hostUser } from './control-files.ts';
 import { allSettled } from './launch.ts';
 
@@ -26,10 +29,25 @@ function check(record: SandboxRecord, argv: string[], { signal }: FeatureContext
   return execInSandbox(record, { argv, signal, timeoutMs: CHECK_TIMEOUT_MS, maxOutputBytes: 4096 });
 }
 
-const complaint = ({ stderr, exitCode }: ExecResult): string => stderr.trim() || `exit code ${exitCode}`;
+type Answer = Pick<ExecResult, 'exitCode' | 'stdout' | 'stderr'>;
+
+/** In a new sandbox the answer depends on little but the image, so a good one is kept for that. */
+async function askVersion(record: SandboxRecord, runtime: Expectation, context: FeatureContext): Promise<Answer> {
+  const { image, state, repo, config } = record;
+  const { argv, judge } = runtime.check;
+  const key = image && state === 'creating' && digest([image, argv, repo.commonDir, config]);
+  const memo = key && statePath('cache', `runtime-${key}.json`);
+  const known = memo && readCached<Answer>(memo);
+  if (known && !judge(known.stdout)) return known;
+  const { exitCode, stdout, stderr } = await check(record, argv, context);
+  if (memo && exitCode === 0) writeStored(memo, { exitCode, stdout, stderr });
+  return { exitCode, stdout, stderr };
+}
+
+const complaint = ({ stderr, exitCode }: Answer): string => stderr.trim() || `exit code ${exitCode}`;
 
 async function checkRuntime(record: SandboxRecord, runtime: Expectation, context: FeatureContext): Promise<Check[]> {
-  const result = await check(record, runtime.check.argv, context);
+  const result = await askVersion(record, runtime, context);
   const problem = result.exitCode === 0 ? runtime.check.judge(result.stdout) : complaint(result);
   if (!problem) return [{ name: runtime.family, detail: result.stdout.trim().split('\n')[0] ?? '' }];
   if (!runtime.detectedFrom) {

@@ -1,4 +1,4 @@
-import { BlockList, isIP } from 'node:net';
+import { BlockList, isIP, isIPv4 } from 'node:net';
 
 const MAX_NAME_LENGTH = 253;
 
@@ -45,7 +45,7 @@ export function inRange(address: string, range: string): boolean {
 }
 
 export function isLoopback(host: string): boolean {
-  return /^(.*\.)?localhost$|^\[::1\]$/.test(host) || inRange(host, '127.0.0.0/8');
+  return /^(.*\.)?localhost$|^\[::1\]$/.test(host) || (host.startsWith('127.') && isIPv4(host));
 }
 
 /** Where clouds hand out the machine's own credentials. */

@@ -2,8 +2,9 @@ import { readdirSync } from 'node:fs';
 import { resolveRuntimes } from '../../runtimes/index.ts';
 import type { Runtime } from '../../runtimes/types.ts';
 import { resolveAgents } from '../agents/resolve.ts';
+import { fileIdentity, remembered } from '../backends/probe-cache.ts';
 import type { Contribution } from '../features.ts';
-import { hostCertificates } from '../host/certificates.ts';
+import { certificateSources, hostCertificates } from '../host/certificates.ts';
 import { registriesIn } from '../host/npm.ts';
 import { type Npmrc, readNpmrc } from '../host/npmrc.ts';
 import { runtimeHosts, runtimeSettings, toolRegistries } from '../host/runtime-hosts.ts';
@@ -68,6 +69,11 @@ function hasPrivateAuthority(npm: Npmrc): boolean {
   return added || trustVariables(process.env).length > 0 || Boolean(npm.cafile || npm.ca);
 }
 
+function rememberedCertificates(): Promise<string> {
+  const { files, text } = certificateSources(process.env);
+  return remembered('certificates', [process.version, files.map(fileIdentity), text], async () => hostCertificates());
+}
+
 /** Writes what a sandbox's programs need to use the proxy, and gives the variables that point them at it. */
 export async function prepareNetwork(record: BaseRecord): Promise<Contribution> {
   checkHostPorts(record);
@@ -79,7 +85,7 @@ export async function prepareNetwork(record: BaseRecord): Promise<Contribution> 
 
   const standsIn = defaults.authenticated.some((origin) => origin.startsWith('https:'));
   const ours = standsIn ? (await (await import('./authority.ts')).authority()).certificate : '';
-  const certificates = hostCertificates() + ours;
+  const certificates = (await rememberedCertificates()) + ours;
   const access = { proxy: new URL(PROXY), certificates, caFile: CA_FILE, folder: INSIDE.control };
   const tools = await runtimeSettings(runtimes, access);
 

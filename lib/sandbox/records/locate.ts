@@ -1,11 +1,12 @@
-import { realpathSync } from 'node:fs';
-import { relative, sep } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
 import { SandboxError, unlessMissing } from '../shared/errors.ts';
 import { gitEnv } from '../shared/git.ts';
 import { run } from '../shared/run.ts';
 import { records } from '../shared/text.ts';
 import { statePath } from '../state/home.ts';
-import { type Repository, worktreeGit } from './record.ts';
+import { sandboxName } from './names.ts';
+import { type Repository, sandboxFolder, worktreeGit } from './record.ts';
 import { listRecords, storedIn } from './store.ts';
 
 const HINT = 'Run this in a git repository. `ai sandbox ls --all` shows the sandboxes of every repository.';
@@ -32,11 +33,19 @@ function placeInSandbox(folder: string): Place | undefined {
   return { repo: record.repo, gitDir: worktreeGit(record).gitDir, inside };
 }
 
-/** The repository that a folder belongs to. */
-export async function locate(path: string): Promise<Place> {
+/** At the top of an ordinary checkout, a running sandbox's record has git's answer. Asking takes a sixth of an `exec`. */
+function placeOnRecord(folder: string, branch: string): Place | undefined {
+  const gitDir = join(folder, '.git');
+  const { record } = storedIn(sandboxFolder(sandboxName(gitDir, branch)));
+  const fits = record?.state === 'running' && record.repo.root === folder && record.repo.commonDir === gitDir;
+  return fits && existsSync(join(gitDir, 'HEAD')) ? { repo: record.repo, gitDir } : undefined;
+}
+
+/** The repository that a folder belongs to. It is found sooner with a `branch` that has a sandbox there. */
+export async function locate(path: string, branch?: string): Promise<Place> {
   const folder = unlessMissing(() => realpathSync(path));
   if (!folder) throw new SandboxError('NOT_A_REPOSITORY', `The folder ${path} does not exist.`, HINT);
-  const known = placeInSandbox(folder);
+  const known = placeInSandbox(folder) ?? (branch && placeOnRecord(folder, branch));
   if (known) return known;
   // The last question fails where there is no checkout, after the first two are answered.
   const args = [

@@ -9,11 +9,9 @@ export function shortHash(...parts: string[]): string {
 
 /** Text that is good in a file, ref, container or host name. */
 export function slug(text: string, maxLength: number): string {
-  const words = text
-    .normalize('NFKD')
-    .replace(/\p{M}/gu, '')
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, '-');
+  // Compiling the pattern for marks takes most of a millisecond.
+  const plain = /^[ -~]*$/.test(text) ? text : text.normalize('NFKD').replace(/\p{M}/gu, '');
+  const words = plain.toLowerCase().replace(/[^a-z0-9]+/g, '-');
   return words.replace(/^-/, '').slice(0, maxLength).replace(/-$/, '') || 'x';
 }
 
