@@ -4,7 +4,7 @@ import type { ConfigInput } from '../config/types.ts';
 import type { FeatureContext } from '../features.ts';
 import { populate } from '../git/populate.ts';
 import { isBranchName } from '../git/ref-name.ts';
-import { findStartingPoint } from '../git/starting-point.ts';
+import { findStartingPoint, type StartingPoint } from '../git/starting-point.ts';
 import { keepStateOutOfGit } from '../git/state-folder.ts';
 import { pointerInode, repairPointer } from '../git/worktree.ts';
 import { readHostGitConfig } from '../gitconfig/host-config.ts';
@@ -15,13 +15,13 @@ import { slug } from '../records/names.ts';
 import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { readRecord, saveRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
-import { takeSpare } from '../spare/take.ts';
+import { findSpare, takeSpare } from '../spare/take.ts';
 import { withLock } from '../state/lock.ts';
 import { type Furnished, furnish } from '../workspace/feature.ts';
 import { makeFolders } from './control-files.ts';
 import { allSettled, launch, markRunning } from './launch.ts';
 import { sandboxLock } from './locked.ts';
-import { configOf, imageFor, preflight } from './preflight.ts';
+import { configOf, imageFor, preflight, type Setup } from './preflight.ts';
 import { linkTasks } from './tasks-share.ts';
 import { type Check, checkWorkspace, verify } from './verify.ts';
 
@@ -43,13 +43,31 @@ export interface Created {
   reused: boolean;
 }
 
-async function createNew(
-  place: Place,
-  name: string,
-  { branch, taskId }: Target,
-  options: CreateOptions,
-): Promise<Created> {
+function newRecord(
+  given: Pick<SandboxRecord, 'name' | 'repo' | 'branch' | 'taskId' | 'image' | 'options'>,
+  { commit, newBranch, base }: StartingPoint,
+  { engine, config, copiedUnits }: Setup,
+): SandboxRecord {
+  const id = randomBytes(4).toString('hex');
+  return {
+    ...given,
+    id,
+    worktree: foldersOf(given).workspace,
+    state: 'creating',
+    createdAt: new Date().toISOString(),
+    start: { commit, newBranch },
+    base,
+    submodules: [],
+    copiedUnits,
+    keptPrefix: `refs/sandbox/${slug(given.branch, 28)}-${id}/`,
+    engine,
+    config,
+  };
+}
+
+async function createNew(place: Place, name: string, target: Target, options: CreateOptions): Promise<Created> {
   const { repo } = place;
+  const { branch } = target;
   const { signal, onProgress } = options;
   const settings = { profile: options.profile, overrides: options.config };
 
@@ -61,31 +79,27 @@ async function createNew(
   ]);
   const context: FeatureContext = { signal, onProgress, hostGitConfig };
   const setup = await preflight(repo, config, context);
-  const image = await imageFor(setup, context);
+  // A spare's image is likely the right one still, so the checkout need not wait for the engine's word on it.
+  const waiting = findSpare({ repo, branch, ...setup });
+  const imaging = imageFor(setup, context);
+  imaging.catch(() => {});
+  const image = waiting ? waiting.plan.image : await imaging;
   signal?.throwIfAborted();
 
-  const id = randomBytes(4).toString('hex');
-  const record: SandboxRecord = {
-    ...{ name, id, branch, taskId, repo, worktree: foldersOf({ name, repo }).workspace, state: 'creating' },
-    ...{
-      createdAt: new Date().toISOString(),
-      start: { commit: start.commit, newBranch: start.newBranch },
-      base: start.base,
-    },
-    ...{ submodules: [], copiedUnits: setup.copiedUnits, keptPrefix: `refs/sandbox/${slug(branch, 28)}-${id}/` },
-    ...{ engine: setup.engine, image, config, options: settings },
-  };
+  const record = newRecord({ name, repo, ...target, image, options: settings }, start, setup);
   let created: Created;
   let furnished: Furnished;
   try {
     onProgress?.({ type: 'step', message: `Starting ${branch} on ${setup.engine.backend}` });
-    const spare = takeSpare(record);
+    const spare = waiting && takeSpare(waiting, record);
     if (!spare) saveRecord(record);
     makeFolders(record);
     repairPointer(record);
     record.pointerInode = pointerInode(record);
     [, record.submodules] = await allSettled([
-      launch(record, context, spare),
+      imaging.then((id) =>
+        launch(id === image ? record : saveRecord(Object.assign(record, { image: id })), context, spare),
+      ),
       populate(record, start, hostGitConfig, context),
     ]);
     linkTasks(record);

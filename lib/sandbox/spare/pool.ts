@@ -1,5 +1,4 @@
-import { existsSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Plan } from '../backends/types.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
@@ -7,7 +6,7 @@ import type { BaseRecord } from '../records/record.ts';
 import { isLocked } from '../state/lock.ts';
 import { discardSpare } from './discard.ts';
 import { type Model, makeSpare, modelOf, type Running } from './make.ts';
-import { READY_FILE, spareFolders, spareKey } from './spare.ts';
+import { isReady, spareFolders, spareKey } from './spare.ts';
 
 // The broker's spares: at most one that is ready for each repository, and only while it has a sandbox running.
 
@@ -41,9 +40,7 @@ export function discardOldSpares(): void {
 }
 
 const readyFor = (commonDir: string): Running[] =>
-  [...running].filter(
-    ({ spare, folder }) => spare.repo.commonDir === commonDir && existsSync(join(folder, READY_FILE)),
-  );
+  [...running].filter(({ spare, folder }) => spare.repo.commonDir === commonDir && isReady(folder));
 
 async function discard(one: Running): Promise<void> {
   running.delete(one);

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engine, Plan } from '../backends/types.ts';
 import { SANDBOX_LABEL } from '../lifecycle/plan.ts';
@@ -25,19 +25,25 @@ export const SPARE_FILE = 'spare.json';
 /** Whoever deletes this file has the spare. */
 export const READY_FILE = 'ready';
 
+export type Likeness = Pick<BaseRecord, 'repo' | 'branch' | 'engine' | 'config'>;
+
 /** Equal for sandboxes whose plans are likely to be. It starts the name of a spare's folder. */
-export function spareKey({ repo, engine, image, config }: BaseRecord): string {
-  return digest([repo.commonDir, engineKey(engine), image, config]);
+export function spareKey({ repo, engine, config }: Likeness): string {
+  return digest([repo.commonDir, engineKey(engine), config]);
 }
 
 /** Where the engine shares the host's kernel, and so follows a renamed folder. */
-export function usesSpare({ config, engine, branch }: BaseRecord): boolean {
+export function usesSpare({ config, engine, branch }: Likeness): boolean {
   const local = engine.channel === 'socket' && process.platform === 'linux';
   return config.spare && local && branch !== undefined && ['docker', 'podman', 'bubblewrap'].includes(engine.backend);
 }
 
 export function spareFolders(): string[] {
   return (unlessMissing(() => readdirSync(statePath('spares'))) ?? []).map((name) => statePath('spares', name));
+}
+
+export function isReady(folder: string): boolean {
+  return existsSync(join(folder, READY_FILE));
 }
 
 /** The file stays in the folder of the sandbox that the spare became. */

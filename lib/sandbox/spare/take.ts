@@ -7,14 +7,29 @@ import { type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { saveRecordIn } from '../records/store.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
-import { inodesOf, movedPlan, READY_FILE, type Spare, spareFolders, spareIn, spareKey, usesSpare } from './spare.ts';
+import {
+  inodesOf,
+  isReady,
+  type Likeness,
+  movedPlan,
+  READY_FILE,
+  type Spare,
+  spareFolders,
+  spareIn,
+  spareKey,
+  usesSpare,
+} from './spare.ts';
 
-/** Makes a ready spare's folder that of a new sandbox, and names its instance in the record. */
-export function takeSpare(record: SandboxRecord): Spare | undefined {
-  const folders = usesSpare(record) ? spareFolders() : [];
-  const folder = folders.find((path) => basename(path).startsWith(spareKey(record)));
-  const spare = folder && spareIn(folder);
-  if (!spare) return undefined;
+/** The spare that is ready for a sandbox like this one. */
+export function findSpare(likeness: Likeness): Spare | undefined {
+  const folders = usesSpare(likeness) ? spareFolders() : [];
+  const folder = folders.find((path) => basename(path).startsWith(spareKey(likeness)) && isReady(path));
+  return folder === undefined ? undefined : spareIn(folder);
+}
+
+/** Makes the spare's folder that of a new sandbox, and names its instance in the record. */
+export function takeSpare(spare: Spare, record: SandboxRecord): Spare | undefined {
+  const { folder } = spare.plan;
   makePrivateFolder(statePath('sandboxes'));
   // Another `create` may take it first, or it may expire.
   const taken = unlessMissing(() => {

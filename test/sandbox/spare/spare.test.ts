@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createBox, eachEngine, endProcess, oneEngine, until, useWorld, type World } from '../../support/index.ts';
@@ -82,3 +82,27 @@ oneEngine('a spare that will not do', (engine) => {
     expect(await world.ok('ai', ['sandbox', 'doctor'])).toContain('turned off');
   });
 });
+
+oneEngine(
+  'a spare of an image that has changed',
+  (engine) => {
+    const world = useWorld(engine);
+
+    test('is replaced', async () => {
+      const repo = await world.repo();
+      const { worktree } = await createBox(world, repo, 'first');
+      const { image } = JSON.parse(readFileSync(join(worktree, '../record.json'), 'utf8'));
+      const base = `localhost/spare-${process.pid}`;
+      const build = (mark: string) =>
+        world.ok('docker', ['build', '--tag', base, '-'], { input: `FROM ${image}\nENV MARK=${mark}\n` });
+      world.configure({ spare: true, image: { base, layer: false } });
+      await build('old');
+      await createBox(world, repo, 'a');
+      await ready(world);
+      await build('new');
+      const b = await createBox(world, repo, 'b');
+      expect(await b.sh('echo $MARK; uname -n')).toBe('new\nsandbox-b');
+    });
+  },
+  ['docker'],
+);
