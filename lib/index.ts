@@ -5,6 +5,7 @@ import type { PruneOptions, PruneReport } from './sandbox/prune/pass.ts';
 
 // Importing the package must stay cheap, so what is exported here loads the rest when it is called.
 
+export type { Activity } from './sandbox/activity/activity.ts';
 export type { BaseSandbox, ExecOptions } from './sandbox/base-handle.ts';
 export type { CheckpointOptions } from './sandbox/checkpoints/checkpoint.ts';
 export type { RollbackOptions, RolledBack } from './sandbox/checkpoints/rollback.ts';
@@ -34,6 +35,10 @@ export type { Removed, RemoveOptions } from './sandbox/lifecycle/remove.ts';
 export type { SyncOptions } from './sandbox/lifecycle/sync.ts';
 export type { Forward } from './sandbox/ports/forwards.ts';
 export type { Operation, ProgressEvent } from './sandbox/progress.ts';
+export { listRaces, mergeRace, race, removeRace } from './sandbox/race/library.ts';
+export type { MergeRaceOptions, RaceMerge } from './sandbox/race/merge.ts';
+export type { RemovedRace, RemoveRaceOptions } from './sandbox/race/remove.ts';
+export type { Race, RaceOptions, RaceTask, RankedEntrant } from './sandbox/race/types.ts';
 export type { Conflict } from './sandbox/review/conflicts.ts';
 export type { Diff, DiffOptions, FileDiff } from './sandbox/review/diff.ts';
 export type { Flag } from './sandbox/review/flags.ts';

@@ -11,7 +11,7 @@ export interface OptionSpec {
   help: string;
 }
 
-type Values<O extends Record<string, OptionSpec>> = {
+export type Values<O extends Record<string, OptionSpec>> = {
   [K in keyof O]?: O[K]['type'] extends 'boolean' ? boolean : O[K]['multiple'] extends true ? string[] : string;
 };
 

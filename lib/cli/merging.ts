@@ -10,7 +10,7 @@ import { flagLines } from './show-diff.ts';
 
 const VERBS = { merge: 'Merged', squash: 'Squashed', rebase: 'Rebased' };
 
-async function ask(flagged: Flag[], signal?: AbortSignal): Promise<boolean> {
+export async function askAboutFlagged(flagged: Flag[], signal?: AbortSignal): Promise<boolean> {
   process.stderr.write(`${flagLines(flagged, errorColors).join('\n')}\n`);
   if (!canPrompt()) return false;
   const { confirm } = await import('@clack/prompts');
@@ -19,7 +19,7 @@ async function ask(flagged: Flag[], signal?: AbortSignal): Promise<boolean> {
   );
 }
 
-function show({
+export function showMerged({
   branch,
   into,
   strategy,
@@ -56,10 +56,10 @@ export async function mergeAndShow(record: SandboxRecord, options: MergeOptions,
     mergeSandbox(record, {
       ...options,
       ...operation,
-      acceptFlagged: options.acceptFlagged || ((flagged) => ask(flagged, operation.signal)),
+      acceptFlagged: options.acceptFlagged || ((flagged) => askAboutFlagged(flagged, operation.signal)),
     }),
   );
   if (json) printJson(merged);
-  else show(merged);
+  else showMerged(merged);
   return merged;
 }

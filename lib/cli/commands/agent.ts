@@ -10,6 +10,7 @@ import {
 import { headlessCommand, startRun, type Task } from '../../sandbox/agents/run.ts';
 import { checkpointBeforeRun } from '../../sandbox/checkpoints/checkpoint.ts';
 import { sessionArgv } from '../../sandbox/exec/session.ts';
+import { ACTIVITY_PROGRAM } from '../../sandbox/shared/activity-protocol.ts';
 import { shellQuote } from '../../sandbox/shared/text.ts';
 import { attach, onTerminal } from '../attach.ts';
 import { defineCommand, usageError } from '../command.ts';
@@ -22,7 +23,9 @@ import { START_OPTIONS, settingsOf } from '../start-options.ts';
 
 /** tmux clears the screen when its command ends, which would take the agent's last words with it. */
 const KEEP_ERRORS =
-  'trap : INT; "$@"; code=$?; case $code in 0|130) ;; *) printf "\\n%s exited with %s. Press Enter." "$1" $code; read -r _;; esac';
+  'case $code in 0|130) ;; *) printf "\\n%s exited with %s. Press Enter." "$1" $code; read -r _;; esac';
+/** `$0` is the agent's name. */
+const SESSION = `trap : INT; ${ACTIVITY_PROGRAM} open "$0" $$; "$@"; code=$?; ${ACTIVITY_PROGRAM} finished "$0"; ${KEEP_ERRORS}`;
 
 async function offerLogin({ agent }: NeedsCredentials): Promise<boolean> {
   if (!agent.subscription || !canPrompt()) return false;
@@ -95,7 +98,7 @@ export const command = defineCommand({
     }
     if (inSession && args.length > 0) printNotice(`${agent.title} is already running, so the arguments are not used.`);
     if (!inSession) await withProgress((operation) => checkpointBeforeRun(record, agent.title, operation));
-    const argv = ['sh', '-c', KEEP_ERRORS, 'sh', agent.command, ...agent.yolo, ...args];
+    const argv = ['sh', '-c', SESSION, agent.name, agent.command, ...agent.yolo, ...args];
     return attach(record, { argv: sessionArgv(sessionName(agent), argv), env });
   },
 });

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { activityWord } from '../../sandbox/activity/activity.ts';
 import type { SandboxInfo } from '../../sandbox/lifecycle/describe.ts';
 import { describeAll } from '../../sandbox/lifecycle/list.ts';
 import { recordsOf } from '../../sandbox/records/find.ts';
@@ -10,12 +11,27 @@ import { defineCommand, JSON_OPTION } from '../command.ts';
 import { colors, print, printJson, printNotice } from '../output.ts';
 import { table } from '../table.ts';
 
-function row({ branch, state, sync, backend, ahead, changed, createdAt, ports }: SandboxInfo): string[] {
+function row(
+  { branch, state, sync, backend, ahead, changed, createdAt, ports, agent }: SandboxInfo,
+  withAgent: boolean,
+): string[] {
   const paint = state === 'running' ? colors.green : state === 'stopped' ? colors.dim : colors.yellow;
   const status =
     paint(state) + (sync === 'synced' ? '' : colors.yellow(`, ${sync === 'failed' ? 'sync failed' : sync}`));
   const urls = ports.map(({ port, url }) => `${port}: ${url}`).join('  ');
-  return [printable(branch), status, backend, String(ahead ?? '?'), String(changed ?? '?'), age(createdAt), urls];
+  const doing = agent
+    ? (agent.state === 'waiting' ? colors.yellow : String)(`${agent.tool} ${activityWord(agent)}`)
+    : '';
+  return [
+    printable(branch),
+    status,
+    ...(withAgent ? [doing] : []),
+    backend,
+    String(ahead ?? '?'),
+    String(changed ?? '?'),
+    age(createdAt),
+    urls,
+  ];
 }
 
 export const command = defineCommand({
@@ -27,17 +43,19 @@ export const command = defineCommand({
     for (const { error } of stored) if (error) printNotice(`${error.message} ${error.hint}`);
     if (json) return printJson(infos);
     if (infos.length === 0) return print('No sandboxes. Make one with `ai sandbox create <branch>`.');
+    const withAgent = infos.some(({ agent }) => agent);
     const header = [
       ...(all ? ['REPOSITORY'] : []),
       'BRANCH',
       'STATE',
+      ...(withAgent ? ['AGENT'] : []),
       'BACKEND',
       'AHEAD',
       'CHANGED',
       'AGE',
       infos.some(({ ports }) => ports.length > 0) ? 'PORTS' : '',
     ].map(colors.dim);
-    const rows = infos.map((info) => [...(all ? [printable(basename(info.repository))] : []), ...row(info)]);
+    const rows = infos.map((info) => [...(all ? [printable(basename(info.repository))] : []), ...row(info, withAgent)]);
     print((await table([header, ...rows])).join('\n'));
     // An engine that is down is one warning, however many sandboxes it has.
     for (const warning of new Set(infos.flatMap(({ warnings }) => warnings))) {

@@ -1,5 +1,6 @@
 import type { CredentialSettings } from '../credentials/apis/api.ts';
 import type { CredentialSource, ProviderId } from '../credentials/providers.ts';
+import type { Narration } from './narration.ts';
 import type { Table } from './seed/merge.ts';
 
 /** The vendor's own sign-in, for subscriptions. */
@@ -69,8 +70,8 @@ export interface AgentDefinition {
   alias?: string;
   /** All the arguments of a run with no terminal. The task goes where `{prompt}` is, or else to stdin. */
   headless?: string[];
-  /** Where a headless run would be silent until its end: arguments that make it print events, and their text. */
-  events?: { args: string[]; narrate(line: string): { stdout?: string; stderr?: string } };
+  /** Arguments that make a headless run print events, and the text and token counts in those. */
+  events?: { args: string[]; short?: string; narrate(line: string): Narration };
   /** Shell commands run inside once, after its settings are in place. */
   setup: string[];
 }

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { backendOf } from '../backends/index.ts';
 import type { Mount } from '../backends/types.ts';
 import type { Feature, FeatureContext } from '../features.ts';
-import { packageFile } from '../package-files.ts';
+import { packageFile, readTemplate } from '../package-files.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
 import { accountEnvOf } from './access.ts';
@@ -48,7 +48,8 @@ export const agentsFeature: Feature = {
     recordInstalled(record, installed);
     if (context.refresh) await sweepSharedInstalls(mountedInstalls, context);
     const helper = readFileSync(packageFile('dist', HELPER_FILE), 'utf8');
-    return { mounts, env, files: { ...aliasFiles(record.config), [HELPER_FILE]: helper } };
+    const activity = agents.length > 0 && { activity: readTemplate('activity.sh') };
+    return { mounts, env, files: { ...aliasFiles(record.config), [HELPER_FILE]: helper, ...activity } };
   },
 
   async started(record, context) {

@@ -7,6 +7,10 @@ import { INSIDE } from '../shared/layout.ts';
 export const HELPER_FILE = 'agent-helper.cjs';
 const TIMEOUT_MS = 120_000;
 
+export function helperArgv(verb: string): string[] {
+  return ['node', `${INSIDE.control}/${HELPER_FILE}`, verb];
+}
+
 /** Calls a verb of `inside/main.ts` in a running sandbox. The answer is the sandbox's word, and not to be trusted. */
 export async function callHelper(
   record: SandboxRecord,
@@ -14,7 +18,7 @@ export async function callHelper(
   input: unknown = null,
   { signal, env }: Operation & { env?: Record<string, string> } = {},
 ): Promise<unknown> {
-  const argv = ['node', `${INSIDE.control}/${HELPER_FILE}`, verb];
+  const argv = helperArgv(verb);
   const request = { argv, env, signal, stdin: JSON.stringify(input), timeoutMs: TIMEOUT_MS, maxOutputBytes: 2 ** 16 };
   const { stdout, stderr, exitCode } = await execInSandbox(record, request);
   try {

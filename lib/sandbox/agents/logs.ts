@@ -11,6 +11,7 @@ import { readUntrusted } from '../state/untrusted-file.ts';
 import { callHelper } from './helper.ts';
 import {
   KEPT_SEGMENTS,
+  MAX_STEP_CHARACTERS,
   RUN_FOLDER,
   type RunStatus,
   SEGMENT_BYTES,
@@ -28,7 +29,17 @@ const word = v.pipe(v.string(), v.regex(/^\w[\w.-]{0,99}$/));
 const fromJson = v.pipe(v.string(), v.parseJson());
 const Status = v.pipe(
   fromJson,
-  v.object({ id: word, tool: word, pid: v.number(), segment: count(2 ** 32), exitCode: v.optional(count(255)) }),
+  v.object({
+    id: word,
+    tool: word,
+    pid: v.number(),
+    segment: count(2 ** 32),
+    exitCode: v.optional(count(255)),
+    stopped: v.optional(v.picklist(['timeout', 'request'])),
+    durationMs: v.optional(count(2 ** 48)),
+    step: v.optional(v.pipe(v.string(), v.maxLength(MAX_STEP_CHARACTERS))),
+    tokens: v.fallback(v.optional(v.object({ input: count(2 ** 48), output: count(2 ** 48) })), undefined),
+  }),
 );
 const Line = v.pipe(fromJson, v.tuple([v.picklist(['stdout', 'stderr']), v.string()]));
 
@@ -56,10 +67,14 @@ function readRunFile(record: SandboxRecord, name: string, tries = 5): string {
   }
 }
 
+export function parseStatus(text: string): RunStatus | undefined {
+  const parsed = v.safeParse(Status, text);
+  return parsed.success ? parsed.output : undefined;
+}
+
 /** The latest headless run, as the sandbox tells it. */
 export function latestRun(record: SandboxRecord): RunStatus | undefined {
-  const parsed = v.safeParse(Status, readRunFile(record, STATUS_FILE));
-  return parsed.success ? parsed.output : undefined;
+  return parseStatus(readRunFile(record, STATUS_FILE));
 }
 
 /** As `latestRun`, but first asks a remote sandbox, if it can be reached. */

@@ -46,8 +46,8 @@ export function sessionName({ name }: AgentDefinition): string {
   return `agent-${name.replaceAll('.', '_')}`;
 }
 
-function noAgent(names: string[]): SandboxError {
-  const hint = `Choose one with --tool (${names.join(', ')}), or list it in \`tools\`.`;
+export function noAgent(names: string[], flag = '--tool'): SandboxError {
+  const hint = `Choose one with ${flag} (${names.join(', ')}), or list it in \`tools\`.`;
   return new SandboxError('NO_AGENT', 'No agent is configured, and none was found on this machine.', hint);
 }
 

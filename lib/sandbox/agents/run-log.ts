@@ -1,3 +1,5 @@
+import type { Tokens } from './narration.ts';
+
 /**
  * A headless run's files, in the sandbox's home so that the host can read them when nothing runs. Output goes to
  * numbered segments of JSON lines, of which only the newest are kept.
@@ -6,6 +8,7 @@ export const RUN_FOLDER = '.agent-infra/run';
 export const STATUS_FILE = 'status.json';
 export const SEGMENT_BYTES = 256 * 1024;
 export const KEPT_SEGMENTS = 32;
+export const MAX_STEP_CHARACTERS = 200;
 
 export function segmentFile(id: string, index: number): string {
   return `${id}.${index}.log`;
@@ -20,6 +23,8 @@ export interface RunRequest {
   input: string;
   /** Whether stdout is the agent's events, to be turned into text. */
   events: boolean;
+  /** The agent is stopped after this long, whether or not anyone follows it. */
+  timeoutMs?: number;
 }
 
 export interface RunStatus {
@@ -30,4 +35,11 @@ export interface RunStatus {
   /** The segment being written. Those before it are complete. */
   segment: number;
   exitCode?: number;
+  /** Why it was stopped, if it did not end by itself. */
+  stopped?: 'timeout' | 'request';
+  /** Set with the exit code. */
+  durationMs?: number;
+  /** The start of its latest line of output. */
+  step?: string;
+  tokens?: Tokens;
 }

@@ -40,7 +40,8 @@ export function headlessCommand(agent: AgentDefinition, { prompt, args = [] }: T
     throw new SandboxError('INVALID_PROMPT', message, 'Put a long one in a file in the worktree, and name that file.');
   }
   // A user who chose an output format gets it as it is.
-  const narrated = events && !args.some((arg) => arg.split('=')[0] === events.args[0]) ? events.args : [];
+  const narrated =
+    events && !args.some((arg) => [events.args[0], events.short].includes(arg.split('=')[0])) ? events.args : [];
   return {
     tool: agent.name,
     argv: [agent.command, ...headless.map((arg) => arg.split('{prompt}').join(prompt)), ...narrated, ...args],
@@ -50,8 +51,16 @@ export function headlessCommand(agent: AgentDefinition, { prompt, args = [] }: T
 }
 
 /** Starts a run that belongs to the sandbox, and so goes on whatever becomes of this process or the broker. */
-export async function startRun({ record, agent, env }: OpenAgent, task: Task, operation: Operation): Promise<void> {
-  const request: RunRequest = { ...headlessCommand(agent, task), id: randomUUID() };
+export async function startRun(
+  { record, agent, env }: OpenAgent,
+  task: Task & Partial<Pick<RunRequest, 'id' | 'timeoutMs'>>,
+  operation: Operation,
+): Promise<void> {
+  const request: RunRequest = {
+    ...headlessCommand(agent, task),
+    id: task.id ?? randomUUID(),
+    timeoutMs: task.timeoutMs,
+  };
   const start = async (): Promise<unknown> => {
     // One taken in the middle of another run would become the latest, to which `rollback` returns.
     const last = await freshRun(record);

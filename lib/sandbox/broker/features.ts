@@ -1,4 +1,7 @@
 import type { Duplex } from 'node:stream';
+import type { Activity } from '../activity/activity.ts';
+import { activityLink } from '../activity/link.ts';
+import type { ModelCall } from '../activity/traffic.ts';
 import type { Services } from '../channel/calls.ts';
 import { credentialsLink } from '../credentials/broker.ts';
 import { networkLink } from '../network/broker.ts';
@@ -7,6 +10,7 @@ import type { Forward } from '../ports/forwards.ts';
 import { runFilesLink } from '../remote/run-files.ts';
 import { remotesLink } from '../remotes/broker-feature.ts';
 import { githubLink } from '../remotes/github-feature.ts';
+import type { Usage } from '../shared/activity-protocol.ts';
 import { signingLink } from '../signing/broker-feature.ts';
 import { envLink, workspaceLink } from '../workspace/link.ts';
 import type { Link } from './link.ts';
@@ -30,6 +34,12 @@ export interface FeatureLink {
   warnings?(): string[];
   /** The forwarded ports to show in `ls`. */
   ports?(): Forward[];
+  /** What its agent is doing, for `ls`. */
+  activity?(): Activity | undefined;
+  /** Its CPU and memory, for `top`. Asking starts the measuring, so the first answer is empty. */
+  usage?(): Usage | undefined;
+  /** Hears of each call that passes the model gateway. */
+  onModelCall?(requestBytes: number): ModelCall;
   close?(): void;
 }
 
@@ -46,6 +56,7 @@ export const BROKER_FEATURES: BrokerFeature[] = [
   runFilesLink,
   envLink,
   workspaceLink,
+  activityLink,
 ];
 
 /** Those that a sandbox without git has. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Activity } from '../activity/activity.ts';
 import type { Plan } from '../backends/types.ts';
 import { type Services, Streamed, serviceNamed, splice } from '../channel/calls.ts';
 import type { ProcessRequest } from '../channel/process-link.ts';
@@ -8,6 +9,7 @@ import type { SyncStatus } from '../git/sync/status.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
 import type { Forward } from '../ports/forwards.ts';
 import type { BaseRecord } from '../records/record.ts';
+import type { Usage } from '../shared/activity-protocol.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { handOverSpare, wantSpare } from '../spare/pool.ts';
 import { isLocked } from '../state/lock.ts';
@@ -31,6 +33,8 @@ export interface LiveStatus {
   counts?: Counts;
   ports: Forward[];
   warnings: string[];
+  agent?: Activity;
+  usage?: Usage;
 }
 
 async function reach({ name, env }: ForSandbox): Promise<Link<BaseRecord>> {
@@ -56,12 +60,20 @@ function letGoIfAbandoned(link: Link<BaseRecord>): void {
   }, ABANDON_CHECK_MS).unref();
 }
 
-async function liveStatus(name: string, patience: Promise<undefined>): Promise<LiveStatus | undefined> {
+async function liveStatus(
+  name: string,
+  patience: Promise<undefined>,
+  watching?: boolean,
+): Promise<LiveStatus | undefined> {
   const link = await existingLink(name);
   await Promise.race([link?.rereading, patience]);
   if (!link?.connected || !link.work) return undefined;
-  const counts = await Promise.race([link.work.counter.read(), patience]);
+  const usage = watching ? link.features.find((feature) => feature.usage)?.usage?.() : undefined;
+  const { counter } = link.work;
+  const counts = watching ? counter.glance(!!usage?.cpu) : await Promise.race([counter.read(), patience]);
   return {
+    usage,
+    agent: link.features.find((feature) => feature.activity)?.activity?.(),
     sync: link.git.status,
     counts,
     ports: link.features.flatMap((feature) => feature.ports?.() ?? []),
@@ -141,9 +153,9 @@ export const services: Services = {
     return serviceNamed(Object.assign({}, ...features.map((feature) => feature.services)), service)(params);
   },
 
-  /** Gives `null` for a sandbox that has no channel. */
-  status({ names }: { names: string[] }): Promise<(LiveStatus | undefined)[]> {
+  /** Gives `null` for a sandbox that has no channel. One who is `watching` asks often, and waits for nothing. */
+  status({ names, watching }: { names: string[]; watching?: boolean }): Promise<(LiveStatus | undefined)[]> {
     const patience = sleep(COUNT_PATIENCE_MS, undefined, { ref: false });
-    return Promise.all(names.map((name) => liveStatus(name, patience)));
+    return Promise.all(names.map((name) => liveStatus(name, patience, watching)));
   },
 };

@@ -7,11 +7,14 @@ import { FolderWatch } from '../shared/watch.ts';
 const MAX_WATCHED_FOLDERS = 1000;
 const UNWATCHED_FRESH_MS = 3000;
 const MIN_PAUSE_MS = 1000;
+/** An idle sandbox's files change only by an edit on the host. */
+const IDLE_PAUSES = 100;
 
 /** Keeps a running sandbox's counts ready for `ls`, at no cost while nothing changes. */
 export class WorkCounter {
   #watch: FolderWatch | undefined;
   #counts: Promise<Counts | undefined> | undefined;
+  #last: Counts | undefined;
   #freshUntil = 0;
   #pauseMs = MIN_PAUSE_MS;
   #timer: NodeJS.Timeout | undefined;
@@ -39,6 +42,12 @@ export class WorkCounter {
     return this.#counts;
   }
 
+  /** The last counts, for a caller who asks again and again. A worktree that is not watched is counted now and then. */
+  glance(busy: boolean): Counts | undefined {
+    if (!this.#timer && Date.now() > this.#freshUntil + this.#pauseMs * (busy ? 1 : IDLE_PAUSES)) void this.read();
+    return this.#last;
+  }
+
   close(): void {
     this.#closed = true;
     clearTimeout(this.#timer);
@@ -56,6 +65,7 @@ export class WorkCounter {
     this.#pauseMs = Math.max(MIN_PAUSE_MS, 50 * (Date.now() - began));
     if (!counts || !this.#watch?.complete)
       this.#freshUntil = Math.min(this.#freshUntil, Date.now() + UNWATCHED_FRESH_MS);
+    this.#last = counts;
     return counts;
   }
 }

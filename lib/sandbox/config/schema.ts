@@ -8,6 +8,7 @@ import { github } from './sections/github.ts';
 import { image } from './sections/image.ts';
 import { limits } from './sections/limits.ts';
 import { network } from './sections/network.ts';
+import { notify } from './sections/notify.ts';
 import { selinux } from './sections/selinux.ts';
 import { services } from './sections/services.ts';
 import { workspace } from './sections/workspace.ts';
@@ -32,4 +33,5 @@ export const schema = table({
   services,
   agents,
   credentials,
+  notify,
 });

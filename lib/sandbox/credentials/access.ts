@@ -1,3 +1,4 @@
+import type { ModelCall } from '../activity/traffic.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { digest } from '../state/hash.ts';
 import type { Account, Api, Authorized, Call, CredentialSettings, Variables } from './apis/api.ts';
@@ -14,6 +15,7 @@ export interface Holder {
   envFor(provider: ProviderId): Variables;
   readonly settings: CredentialSettings;
   readonly providers: readonly ProviderId[];
+  onCall?(requestBytes: number): ModelCall | undefined;
 }
 
 /** The use of one provider's credential. */

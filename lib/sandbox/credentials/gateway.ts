@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
+import type { ModelCall } from '../activity/traffic.ts';
 import { endToEnd, requestUpstream } from '../network/upstream.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { type Holder, makeAccess } from './access.ts';
@@ -37,7 +38,12 @@ function fail(res: ServerResponse, error: unknown): void {
 }
 
 /** Streams a reply back, each chunk as it comes, without the secrets. */
-async function relay(response: IncomingMessage, res: ServerResponse, { url, secrets }: Authorized): Promise<void> {
+async function relay(
+  response: IncomingMessage,
+  res: ServerResponse,
+  { url, secrets }: Authorized,
+  watched?: ModelCall,
+): Promise<void> {
   const status = response.statusCode ?? 502;
   const encoded = (response.headers['content-encoding'] ?? 'identity') !== 'identity';
   if (encoded || (status >= 300 && status < 400)) {
@@ -55,7 +61,7 @@ async function relay(response: IncomingMessage, res: ServerResponse, { url, secr
   res.writeHead(status);
   // The headers of a stream may come long before its first event.
   if (response.readableLength === 0) res.flushHeaders();
-  await pipeline(response, masking(hidden), res);
+  await pipeline(response, masking(hidden, watched?.reply), res);
 }
 
 /** The server behind one sandbox's base URLs. It adds the host's credential to model calls, and to nothing else. */
@@ -83,6 +89,8 @@ export function createGateway(holder: Holder): Server {
     const access = accessTo(provider);
     requireModelCall(access.calls, head);
     const call = { ...head, body: await readBody(req, hold) };
+    const watched = call.method === 'POST' && !res.closed ? holder.onCall?.(call.body.length) : undefined;
+    if (watched) res.once('close', watched.end);
     const send = ({ url, headers: added }: Authorized): Promise<IncomingMessage> => {
       const { method, body } = call;
       const headers = { ...call.headers, ...added, 'accept-encoding': 'identity', 'content-length': body.length };
@@ -102,7 +110,7 @@ export function createGateway(holder: Holder): Server {
         response = await send(renewed);
       }
     }
-    await relay(response, res, authorized);
+    await relay(response, res, authorized, watched);
   }
 
   // An idle connection is left to the client to close, so that none is closed just as it is used.

@@ -27,13 +27,14 @@ function openEnd(text: string, secret: string): number {
 }
 
 /** Masks secrets in a stream. An event ends in a blank line, which starts no secret, so none is ever held back. */
-export function masking(secrets: readonly string[]): Transform {
+export function masking(secrets: readonly string[], onText?: (text: string) => void): Transform {
   let held = '';
   return new Transform({
     transform(chunk: Buffer, _encoding, done) {
       const text = mask(held + chunk.toString('latin1'), secrets);
       const ready = text.length - Math.max(0, ...secrets.map((secret) => openEnd(text, secret)));
       held = text.slice(ready);
+      onText?.(text.slice(0, ready));
       done(null, Buffer.from(text.slice(0, ready), 'latin1'));
     },
     flush: (done) => done(null, Buffer.from(held, 'latin1')),

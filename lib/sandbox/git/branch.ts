@@ -17,7 +17,7 @@ export async function checkoutOf({
 }
 
 /** Deletes the branch with its settings, if it is still at `commit` and in no checkout. Says whether it did. */
-export function deleteBranch(record: SandboxRecord, commit: string): Promise<boolean> {
+export function deleteBranch(record: Pick<SandboxRecord, 'repo' | 'branch'>, commit: string): Promise<boolean> {
   const git = new Git(record.repo.commonDir);
   return withRepositoryLock(record.repo, async () => {
     if ((await git.resolve(branchRef(record))) !== commit || (await checkoutOf(record))) return false;

@@ -1,3 +1,4 @@
+import type { Activity } from '../activity/activity.ts';
 import type { BackendName } from '../backends/types.ts';
 import type { Counts } from '../git/counts.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
@@ -26,6 +27,8 @@ export interface SandboxInfo {
   /** Where its commits would conflict with its base or another sandbox. */
   conflicts: Conflict[];
   ports: Forward[];
+  /** What its latest agent is doing. `null` where none has run. */
+  agent: Activity | null;
   /** What needs the user, each with its next step. */
   warnings: string[];
 }
@@ -35,12 +38,13 @@ export interface Observed {
   sync?: SyncStatus;
   counts?: Counts;
   ports?: Forward[];
+  agent?: Activity;
   warnings?: string[];
 }
 
 export function describe(
   record: SandboxRecord,
-  { state, sync, counts, ports = [], warnings = [] }: Observed,
+  { state, sync, counts, ports = [], agent, warnings = [] }: Observed,
   conflicts: Conflict[] = [],
 ): SandboxInfo {
   const { branch, taskId, repo, worktree, createdAt } = record;
@@ -55,6 +59,7 @@ export function describe(
     },
     ...{ ahead: counts?.ahead ?? null, changed: counts?.changed ?? null, nestedRepositories: nested, ports },
     conflicts,
+    agent: agent ?? null,
     warnings: [
       ...(sync?.message ? [`${sync.message} ${sync.hint}`] : []),
       ...nested.map(

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { endedActivity, storedActivity } from '../activity/activity.ts';
 import { backendOf } from '../backends/index.ts';
 import type { InstanceState } from '../backends/types.ts';
 import { lostCredentials } from '../credentials/recorded.ts';
@@ -42,7 +43,8 @@ export function observe(records: SandboxRecord[]): Promise<Observed[]> {
       if (typeof found === 'object') warnings.push(`${found.message} ${found.hint}`);
       if (record.state === 'running') warnings.push(...lostCredentials(record));
       const state = typeof found === 'object' ? 'engine-down' : found === 'running' ? 'running' : 'stopped';
-      return { state, counts, warnings, sync: readSyncRecord(record).status };
+      const agent = state === 'stopped' ? endedActivity(record) : storedActivity(record);
+      return { state, counts, warnings, agent, sync: readSyncRecord(record).status };
     }),
   );
 }

@@ -56,6 +56,8 @@ export async function pruneRepositoryFolders(pass: Pass): Promise<void> {
     const folder = statePath('repositories', name);
     const [share, history] = [join(folder, 'share'), join(folder, 'history')];
     if (existsSync(history)) await pass.drop('folder', history, () => deleteFolder(history), history);
+    const races = join(folder, 'races');
+    if (existsSync(races)) await pass.drop('folder', races, () => deleteFolder(races), races);
     if (namesIn(share).length > 0) {
       await pass.keep(share, share, 'Its sandboxes are gone. Delete it when you no longer need its files.');
       continue;

@@ -7,21 +7,27 @@ interface ProcessRow {
   name: string;
 }
 
+export function processIds(): number[] {
+  return readdirSync('/proc').map(Number).filter(Boolean);
+}
+
+/** One of a process's files in /proc, or nothing if it has ended. */
+export function readProcess(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
 function processTable(): ProcessRow[] {
-  return readdirSync('/proc')
-    .filter((entry) => /^\d+$/.test(entry))
-    .flatMap((pid) => {
-      try {
-        const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-        const nameEnd = stat.lastIndexOf(')');
-        const [state, , , session] = stat.slice(nameEnd + 2).split(' ');
-        const name = stat.slice(stat.indexOf('(') + 1, nameEnd);
-        return state === 'Z' ? [] : [{ pid: Number(pid), session: Number(session), name }];
-      } catch {
-        // It ended meanwhile.
-        return [];
-      }
-    });
+  return processIds().flatMap((pid) => {
+    const stat = readProcess(pid, 'stat');
+    const nameEnd = stat.lastIndexOf(')');
+    const [state, , , session] = stat.slice(nameEnd + 2).split(' ');
+    const name = stat.slice(stat.indexOf('(') + 1, nameEnd);
+    return !stat || state === 'Z' ? [] : [{ pid, session: Number(session), name }];
+  });
 }
 
 function signalProcess(pid: number, signal: NodeJS.Signals): void {

@@ -1,9 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Services, splice } from '../channel/calls.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
 import { INSIDE } from '../shared/layout.ts';
+import { activityServices, sendActivity, watchActivity } from './activity.ts';
 import { channel } from './broker-channel.ts';
 import { connectServices } from './connect.ts';
 import { fileServices } from './files/services.ts';
@@ -14,6 +16,7 @@ import { processServices } from './processes.ts';
 import { remoteServices } from './remote.ts';
 import { setupServices } from './setup.ts';
 import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
+import { usageServices } from './usage.ts';
 
 const services: Services = {
   ping: () => true,
@@ -24,7 +27,15 @@ const services: Services = {
   ...connectServices,
   ...remoteServices,
   ...setupServices,
+  ...activityServices,
+  ...usageServices,
 };
+
+function serveBroker(connection: Duplex): Promise<void> {
+  const closed = channel.serve(connection, services);
+  sendActivity();
+  return closed;
+}
 
 /** The long-lived process inside a sandbox. */
 export async function runWorker([transport, NODE_OPTIONS, NODE_EXTRA_CA_CERTS]: string[]): Promise<void> {
@@ -46,16 +57,17 @@ export async function runWorker([transport, NODE_OPTIONS, NODE_EXTRA_CA_CERTS]: 
   });
   await listenUnix(calls, CALL_SOCKET);
   void stockPipes();
+  watchActivity();
   if (transport === 'exec') {
     await listenUnix(
-      createServer((connection) => void channel.serve(connection, services)),
+      createServer((connection) => void serveBroker(connection)),
       RELAY_SOCKET,
     );
     return;
   }
   for (;;) {
     const pause = sleep(50);
-    await channel.serve(await connectPatiently(INSIDE.channelSocket, Number.POSITIVE_INFINITY), services);
+    await serveBroker(await connectPatiently(INSIDE.channelSocket, Number.POSITIVE_INFINITY));
     await pause;
   }
 }

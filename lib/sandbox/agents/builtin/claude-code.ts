@@ -3,8 +3,10 @@ import type { Variables } from '../../credentials/apis/api.ts';
 import { bedrockRegion } from '../../credentials/apis/bedrock.ts';
 import { gatewayUrl, PLACEHOLDER } from '../../credentials/providers.ts';
 import { tidy } from '../../credentials/source.ts';
+import { ACTIVITY_PROGRAM } from '../../shared/activity-protocol.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import type { AgentDefinition, SettingsContext } from '../definition.ts';
+import { type Narration, sum, toolStep } from '../narration.ts';
 import { type Table, tableAt } from '../seed/merge.ts';
 
 const SETTINGS = [
@@ -30,6 +32,22 @@ const MODEL_VARIABLES = [
   'CLAUDE_CODE_SUBAGENT_MODEL',
   'CLAUDE_CODE_EFFORT_LEVEL',
 ];
+
+function reporting(state: string, matcher?: string): Table[] {
+  return [
+    { ...(matcher && { matcher }), hooks: [{ type: 'command', command: `${ACTIVITY_PROGRAM} ${state} claude-code` }] },
+  ];
+}
+
+/** They tell the host whether it is at work. A turn that the user interrupts has no `Stop`, and ends in `idle_prompt`. */
+const HOOKS = {
+  SessionStart: reporting('waiting', 'startup|resume|clear'),
+  UserPromptSubmit: reporting('working'),
+  PreToolUse: reporting('waiting', 'AskUserQuestion|ExitPlanMode'),
+  PostToolUse: reporting('working'),
+  Notification: reporting('waiting', 'permission_prompt|idle_prompt|elicitation_dialog'),
+  Stop: reporting('waiting'),
+};
 
 function gatewayVariables({ credentials, providerSettings }: SettingsContext, variables: Variables): Table {
   if (credentials.get('bedrock')) {
@@ -74,6 +92,7 @@ async function settings(context: SettingsContext): Promise<Record<string, Table>
       ...carry(host, SETTINGS),
       permissions: carry(host.permissions, ['deny']),
       env: { ...carry(variables, MODEL_VARIABLES), ...gatewayVariables(context, variables) },
+      hooks: HOOKS,
       skipDangerousModePermissionPrompt: true,
       enableAllProjectMcpServers: true,
     },
@@ -92,13 +111,22 @@ async function settings(context: SettingsContext): Promise<Record<string, Table>
 }
 
 /** Turns a line of `stream-json` into what `--print` shows, with the steps on the way as stderr. */
-function narrate(line: string): { stdout?: string; stderr?: string } {
-  const { type, result, errors, message } = JSON.parse(line);
-  if (type === 'result') return { stdout: `${result ?? errors.join('\n')}\n` };
+function narrate(line: string): Narration {
+  const { type, result, errors, message, modelUsage } = JSON.parse(line);
+  if (type === 'result') {
+    const models = Object.values(tableAt(modelUsage)).map((usage) => tableAt(usage));
+    const total = (...keys: string[]): number => sum(...models.flatMap((usage) => keys.map((key) => usage[key])));
+    const input = total('inputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens');
+    return { stdout: `${result ?? errors.join('\n')}\n`, tokens: { input, output: total('outputTokens') } };
+  }
   if (type !== 'assistant') return {};
   const calls = (message.content as Table[]).filter((block) => block.type === 'tool_use');
-  const steps = calls.map(({ name, input }) => `${name}: ${String(Object.values(tableAt(input))[0]).slice(0, 200)}\n`);
-  return { stderr: steps.join('') };
+  const usage = tableAt(message.usage);
+  const input = sum(usage.input_tokens, usage.cache_read_input_tokens, usage.cache_creation_input_tokens);
+  return {
+    stderr: calls.map((call) => toolStep(call.name, call.input)).join(''),
+    tokens: { part: String(message.id), input, output: sum(usage.output_tokens) },
+  };
 }
 
 export const claudeCode: AgentDefinition = {

@@ -1,6 +1,7 @@
 import { gatewayUrl, PLACEHOLDER } from '../../credentials/providers.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import type { AgentDefinition, SettingsContext } from '../definition.ts';
+import { type Narration, sum, toolStep } from '../narration.ts';
 import { type Table, tableAt } from '../seed/merge.ts';
 
 const SETTINGS = [
@@ -45,6 +46,19 @@ async function settings({ read, carry, credentials }: SettingsContext): Promise<
   };
 }
 
+function narrate(line: string): Narration {
+  const { type, item, usage, message } = JSON.parse(line);
+  if (type === 'turn.completed')
+    return { tokens: { input: sum(usage.input_tokens), output: sum(usage.output_tokens) } };
+  if (type === 'error') return { stderr: `${message}\n` };
+  if (type === 'item.started' && item.command) return { stderr: toolStep('exec', { command: item.command }) };
+  if (type !== 'item.completed') return {};
+  if (item.type === 'agent_message') return { stdout: `${item.text}\n` };
+  if (item.type === 'error') return { stderr: `${item.message}\n` };
+  if (item.type === 'mcp_tool_call') return { stderr: toolStep(item.tool, item.arguments) };
+  return { stderr: ((item.changes ?? []) as Table[]).map(({ kind, path }) => toolStep(kind, { path })).join('') };
+}
+
 export const codex: AgentDefinition = {
   name: 'codex',
   title: 'Codex',
@@ -70,5 +84,6 @@ export const codex: AgentDefinition = {
   yolo: ['--yolo', '--no-daemon'],
   alias: 'xy',
   headless: ['exec', '--yolo'],
+  events: { args: ['--json'], narrate },
   setup: [],
 };

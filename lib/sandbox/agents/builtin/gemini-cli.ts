@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { gatewayUrl, PLACEHOLDER } from '../../credentials/providers.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import type { AgentDefinition, SettingsContext } from '../definition.ts';
+import { type Narration, sum, toolStep } from '../narration.ts';
 import type { Table } from '../seed/merge.ts';
 
 async function settings({ read, carry, env, credentials }: SettingsContext): Promise<Record<string, Table>> {
@@ -36,6 +37,18 @@ function accountEnv(credentials: SettingsContext['credentials']): Record<string,
   };
 }
 
+function narrate(line: string): Narration {
+  const { type, role, content, tool_name, parameters, message, error, stats } = JSON.parse(line);
+  if (type === 'message' && role === 'assistant') return { stdout: content };
+  if (type === 'tool_use') return { stderr: toolStep(tool_name, parameters) };
+  if (type === 'error') return { stderr: `${message}\n` };
+  if (type !== 'result') return {};
+  const input = sum(stats?.input_tokens);
+  // Its `output_tokens` leaves thoughts out.
+  const output = Math.max(sum(stats?.output_tokens), sum(stats?.total_tokens) - input);
+  return { stdout: '\n', stderr: error && `${error.message}\n`, tokens: { input, output } };
+}
+
 export const geminiCli: AgentDefinition = {
   name: 'gemini-cli',
   title: 'Gemini CLI',
@@ -64,5 +77,6 @@ export const geminiCli: AgentDefinition = {
   yolo: ['--yolo'],
   alias: 'gy',
   headless: ['--yolo'],
+  events: { args: ['--output-format', 'stream-json'], short: '-o', narrate },
   setup: [],
 };

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { gatewayUrl, PLACEHOLDER } from '../../credentials/providers.ts';
 import type { AgentDefinition, SettingsContext } from '../definition.ts';
+import { type Narration, sum, toolStep } from '../narration.ts';
 import { type Table, tableAt } from '../seed/merge.ts';
 
 const SETTINGS = [
@@ -42,6 +43,16 @@ async function settings({ read, carry, credentials }: SettingsContext): Promise<
   };
 }
 
+function narrate(line: string): Narration {
+  const { type, part, error } = JSON.parse(line);
+  if (type === 'text') return { stdout: `${part.text}\n` };
+  if (type === 'tool_use') return { stderr: toolStep(part.tool, part.state.input) };
+  if (type === 'error') return { stderr: `${error.data?.message ?? error.name}\n` };
+  if (type !== 'step_finish') return {};
+  const { input, output, reasoning, cache } = part.tokens;
+  return { tokens: { part: part.id, input: sum(input, cache?.read, cache?.write), output: sum(output, reasoning) } };
+}
+
 export const opencode: AgentDefinition = {
   name: 'opencode',
   title: 'OpenCode',
@@ -63,5 +74,6 @@ export const opencode: AgentDefinition = {
   yolo: ['--auto'],
   alias: 'oy',
   headless: ['run', '--auto'],
+  events: { args: ['--format', 'json'], narrate },
   setup: [],
 };

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { json } from 'node:stream/consumers';
 import type { RunRequest } from '../run-log.ts';
 import { applySeed, type Seed } from '../seed/apply.ts';
+import { follow } from './follow.ts';
 import { currentRun, supervise } from './supervise.ts';
 
 async function seed(seeds: [string, Seed][]): Promise<string[]> {
@@ -29,6 +30,7 @@ async function main(verb: string | undefined): Promise<unknown> {
     const [request] = await once(process, 'message');
     return supervise(request, () => process.send?.('started', () => {}));
   }
+  if (verb === 'follow') return follow();
   const input = await json(process.stdin);
   if (verb === 'seed') return seed(input as [string, Seed][]);
   if (verb === 'start') return start(input as RunRequest);
