@@ -1,7 +1,10 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import { namesIn } from '../lib/sandbox/prune/pass.ts';
+import { readyCopiesOf } from '../lib/sandbox/workspace/cache.ts';
 import { machine } from '../test/support/machine.ts';
+import { until } from '../test/support/until.ts';
 import type { Field } from './field.ts';
 import type { Box, Column } from './types.ts';
 
@@ -58,6 +61,7 @@ export async function useNpmProject(field: Field): Promise<void> {
   }
   // It stays, as another sandbox does in the `create` scenario.
   await firstEver(field);
+  await copiesMade(field);
   ready.add(field);
 }
 
@@ -80,6 +84,20 @@ export async function testedBox(field: Field, column: Column): Promise<Box> {
   if (!column.startsWith('ai ')) await box.exec(['npm', 'ci', '--offline', '--cache', PEER_CACHE, ...QUIET]);
   await box.exec(['node', 'first.test.js']);
   return box;
+}
+
+/** Waits until the cache's copies have been made ahead, which would slow whoever is measured next. */
+export async function copiesMade({ world }: Field): Promise<void> {
+  const within = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
+  const entries = (): string[] => within(join(world.state, 'setup-cache')).flatMap(within);
+  await until(() => entries().flatMap(readyCopiesOf).every(existsSync), { timeoutMs: 600_000 });
+}
+
+/** Leaves the field as it was before these sandboxes were made. */
+export async function clearAway(field: Field, boxes: Box[]): Promise<void> {
+  for (const box of boxes) await field.discard(box);
+  await emptyTrash(field);
+  await copiesMade(field);
 }
 
 /** Removed sandboxes would keep their dependencies. It leaves the setup cache alone. */

@@ -1,5 +1,5 @@
 import { diskUsage } from '../../lib/sandbox/prune/pass.ts';
-import { emptyTrash, testedBox, useNpmProject } from '../npm-project.ts';
+import { clearAway, copiesMade, testedBox, useNpmProject } from '../npm-project.ts';
 import type { Scenario } from '../types.ts';
 
 const COUNT = 10;
@@ -15,9 +15,9 @@ export default {
       const boxes = [];
       // The sandbox that filled the cache is the first.
       for (let made = 1; made < COUNT; made++) boxes.push(await testedBox(field, column));
+      await copiesMade(field);
       const bytes = await diskUsage(field.world.state);
-      for (const box of boxes) await field.discard(box);
-      await emptyTrash(field);
+      await clearAway(field, boxes);
       return bytes / 1e6;
     };
   },

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { timed } from '../measure.ts';
-import { emptyTrash, firstEver, useNpmProject } from '../npm-project.ts';
+import { copiesMade, emptyTrash, firstEver, useNpmProject } from '../npm-project.ts';
 import type { Scenario } from '../types.ts';
 
 export default {
@@ -13,7 +13,9 @@ export default {
       await field.run('ai', 'sandbox', 'rm', '--all', '--force');
       await emptyTrash(field);
       await field.run('rm', '-rf', join(field.world.state, 'setup-cache'));
-      return timed(() => firstEver(field));
+      const time = await timed(() => firstEver(field));
+      await copiesMade(field);
+      return time;
     };
   },
   targets: [],

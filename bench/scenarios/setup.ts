@@ -1,5 +1,5 @@
 import { bestPeer, timed } from '../measure.ts';
-import { emptyTrash, testedBox, useNpmProject } from '../npm-project.ts';
+import { clearAway, testedBox, useNpmProject } from '../npm-project.ts';
 import type { Box, Scenario } from '../types.ts';
 
 export default {
@@ -11,8 +11,7 @@ export default {
     return async () => {
       const boxes: Box[] = [];
       const time = await timed(async () => boxes.push(await testedBox(field, column)));
-      for (const box of boxes) await field.discard(box);
-      await emptyTrash(field);
+      await clearAway(field, boxes);
       return time;
     };
   },

@@ -25,6 +25,9 @@ const KNOWN: Need[] = [
   { name: 'mongodb-memory-server', hosts: ['fastdl.mongodb.org'], packages: ['libcurl4'] },
 ];
 
+/** Gradle's server sends it there for Gradle itself. */
+export const GRADLE_WRAPPER: Need = { name: 'gradlew', hosts: GITHUB_RELEASES, packages: [] };
+
 /** The known packages that the text of an npm, pnpm, yarn or bun lockfile installs. */
 export function needsIn(lockfile: string): Need[] {
   // npm keys an installed package by its folder, and the others by its name and version.

@@ -46,8 +46,7 @@ async function install(record: SandboxRecord, commands: string[], operation: Ope
     notify(operation, `Skipped ${skipped}: network.mode is "none", and no result is cached. ${way}`);
     return 'skipped';
   }
-  await runSetup(record, commands, operation);
-  return 'ran';
+  return (await runSetup(record, commands, operation)).length > 0 ? 'ran' : 'skipped';
 }
 
 /**

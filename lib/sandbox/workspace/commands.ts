@@ -6,6 +6,7 @@ import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { printable, records, shellQuote } from '../shared/text.ts';
+import { programOf } from './detect.ts';
 import { logFile } from './files.ts';
 import { callHelper, TIME_LIMIT_MS } from './helper.ts';
 
@@ -54,10 +55,27 @@ async function runCommand(record: SandboxRecord, command: string, bare: boolean,
   );
 }
 
-export async function runSetup(record: SandboxRecord, commands: string[], operation: Operation): Promise<void> {
+/** One language whose tool is missing must not cost a project the others' dependencies. */
+async function canRun(record: SandboxRecord, command: string, { signal, onProgress }: Operation): Promise<boolean> {
+  const program = programOf(command);
+  const argv = ['sh', '-c', 'command -v "$0"', program];
+  if ((await execInSandbox(record, { argv, bare: true, signal, timeoutMs: TIME_LIMIT_MS })).exitCode === 0) return true;
+  const way = `Install it ${record.image ? 'in the image' : 'on this machine'}, or set \`setup\` under [workspace].`;
+  onProgress?.({ type: 'notice', message: `Skipped \`${command}\`: the sandbox has no ${program}. ${way}` });
+  return false;
+}
+
+/** Gives the commands that ran. */
+export async function runSetup(record: SandboxRecord, commands: string[], operation: Operation): Promise<string[]> {
   rmSync(logFile(record), { force: true });
   if (commands.length > 0) await callHelper(record, 'prepare', undefined, operation);
-  for (const command of commands) await runCommand(record, command, true, operation);
+  const ran: string[] = [];
+  for (const command of commands) {
+    if (!record.config.workspace.setup && !(await canRun(record, command, operation))) continue;
+    await runCommand(record, command, true, operation);
+    ran.push(command);
+  }
+  return ran;
 }
 
 export async function runAfterSetup(record: SandboxRecord, operation: Operation): Promise<void> {

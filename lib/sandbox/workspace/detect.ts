@@ -85,6 +85,12 @@ export function detectSetup(root: string): string[] {
   });
 }
 
+/** The program that a detected command runs. A wrapper script runs Java. */
+export function programOf(command: string): string {
+  const [program = ''] = command.replace(/^cd .*? && /, '').split(' ');
+  return program.startsWith('./') ? 'java' : program;
+}
+
 /** Where the projects among a commit's files put their dependencies. */
 export function dependencyFolders(tracked: string[]): string[] {
   return [...projectsAmong(tracked)].flatMap(([folder, names]) => [

@@ -1,11 +1,12 @@
 import { realpathSync } from 'node:fs';
 import { RUNTIME_NAMES } from '../../runtimes/index.ts';
+import { findProgram } from '../backends/programs.ts';
 import type { Check } from '../lifecycle/verify.ts';
 import { type SandboxRecord, worktreeGit } from '../records/record.ts';
 import { GITLINK_MODE } from '../shared/git.ts';
 import { records } from '../shared/text.ts';
 import { digest } from '../state/hash.ts';
-import { readManifest } from './detect.ts';
+import { programOf, readManifest } from './detect.ts';
 import { inputsOf } from './inputs.ts';
 
 export interface Keys {
@@ -23,9 +24,12 @@ export function globs(patterns: string[]): string[] {
 }
 
 /** With no image, the host's programs do the install. */
-function toolchain({ image }: SandboxRecord, checks: Check[]): unknown {
+function toolchain({ image }: SandboxRecord, commands: string[], checks: Check[]): unknown {
+  if (image) return image;
   const runtimes = checks.filter(({ name }) => RUNTIME_NAMES.includes(name));
-  return image ?? [realpathSync(process.execPath), process.version, process.arch, runtimes];
+  // A detected command is skipped until its program is installed.
+  const present = commands.map((command) => findProgram(programOf(command)) !== undefined);
+  return [realpathSync(process.execPath), process.version, process.arch, runtimes, present];
 }
 
 /** From the host's own index, which no sandbox can write. */
@@ -44,6 +48,6 @@ export async function keysOf(record: SandboxRecord, commands: string[], checks: 
   ];
   const submodules = [...rows.values()].filter((row) => row.startsWith(GITLINK_MODE, 2));
   const read = inputs.map((path) => rows.get(path));
-  const shared = digest([toolchain(record, checks), commands, setup_inputs, read, submodules, volumes], 32);
+  const shared = digest([toolchain(record, commands, checks), commands, setup_inputs, read, submodules, volumes], 32);
   return { shared, exact: digest([shared, listing], 32), inputs, volumes };
 }

@@ -73,11 +73,11 @@ export async function setUpAgain(sandbox: SandboxRecord, operation: Operation = 
   const commands = workspace.setup ?? detectSetup(record.worktree);
   const locked = async (): Promise<string[]> => {
     writeFileSync(unfinishedFile(record), '');
-    await runSetup(record, commands, operation);
+    const ran = await runSetup(record, commands, operation);
     await copyFiles(record, false, operation);
     await runAfterSetup(record, operation);
     rmSync(unfinishedFile(record));
-    return [...commands, ...workspace.after_setup];
+    return [...ran, ...workspace.after_setup];
   };
   return withLock(`setup-of-${record.name}`, locked, operation);
 }

@@ -194,6 +194,14 @@ oneEngine('a setup that does not finish', (engine) => {
     expect(entries()).toEqual([]);
   });
 
+  test('passes over a detected command whose program is missing', async () => {
+    const cwd = await project('', { 'web/package.json': '{}', 'web/bun.lock': '' });
+    const PATH = world.env.PATH.split(':').filter((folder) => !existsSync(join(folder, 'bun')));
+    const { stderr } = await world.ai(['sandbox', 'create', 'box'], { cwd, env: { PATH: PATH.join(':') } });
+    expect(stderr).toContain('Skipped `cd web && bun install --frozen-lockfile`: the sandbox has no bun');
+    expect(await ls(cwd)).not.toContain('has not finished');
+  });
+
   test('is only a notice where it was detected, and is skipped with no network', async () => {
     const cwd = await project('profiles.off.network.mode = "none"', { 'package.json': '{', 'package-lock.json': '' });
     expect(await create(cwd, 'broken')).toMatchObject({
