@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { Mount, Plan } from '../backends/types.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
@@ -6,6 +7,16 @@ import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 const USER = { uid: 1000, gid: 1000 };
 const VOLUMES = [INSIDE.workspace, INSIDE.home, '/share', '/agent-infra'];
 
+/** The control files that are mounted elsewhere too. Here the image has links to them, which may dangle. */
+const LINKED: Record<string, string> = {
+  '/etc/mavenrc': 'mavenrc',
+  '/.cargo/config.toml': 'cargo.toml',
+  '/etc/profile.d/agent-infra-env.sh': 'profile.sh',
+};
+const LINKS = Object.entries(LINKED).map(
+  ([path, name]) => `mkdir -p ${posix.dirname(path)}; ln -sf ${INSIDE.control}/${name} ${path}`,
+);
+
 /** Makes the user, and the folders from which a new volume takes its owner. */
 export const IMAGE_SCRIPT = `for file in passwd group; do
   grep -Ev '^(${SANDBOX_USER}:|[^:]*:[^:]*:${USER.uid}:)' /etc/$file >"$TMPDIR/$file" || true
@@ -13,6 +24,7 @@ export const IMAGE_SCRIPT = `for file in passwd group; do
 done
 echo '${SANDBOX_USER}:x:${USER.uid}:${USER.gid}::${INSIDE.home}:/bin/sh' >>/etc/passwd
 echo '${SANDBOX_USER}:x:${USER.gid}:' >>/etc/group
+${LINKS.join('\n')}
 rm -rf ${VOLUMES.join(' ')}
 mkdir -p ${VOLUMES.join(' ')}
 chown ${USER.uid}:${USER.gid} ${VOLUMES.join(' ')}`;
@@ -31,7 +43,7 @@ const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWit
 const NOT_COPIED = [INSIDE.workspace, INSIDE.git, INSIDE.objects, `${INSIDE.control}/stores`];
 
 function copyOf({ source, target, ours }: Mount): Copy[] {
-  if (ours && ['/etc/passwd', '/etc/group'].includes(target)) return [];
+  if (ours && ['/etc/passwd', '/etc/group', ...Object.keys(LINKED)].includes(target)) return [];
   if (NOT_COPIED.some((folder) => isWithin(target, folder))) return [];
   if (target === INSIDE.control) return [{ source, target, how: 'replace' }];
   if (ours && isWithin(target, INSIDE.home)) return [{ source, target, how: 'once' }];

@@ -14,7 +14,7 @@ import { dependencyFolders } from './detect.ts';
 
 /** The folders of the worktree that are volumes. They follow from the first commit, so every start finds the same. */
 export async function volumeFolders({ engine, repo, start }: SandboxRecord): Promise<string[]> {
-  if (!engine.vm || engine.remote) return [];
+  if (!engine.vm) return [];
   const tracked = records(await new Git(repo.commonDir).text(['ls-tree', '-rz', '--name-only', start.commit]), '\0');
   // A volume would hide tracked files.
   return dependencyFolders(tracked).filter((folder) => !tracked.some((path) => `${path}/`.startsWith(`${folder}/`)));

@@ -22,7 +22,7 @@ async function ask(endpoint: Endpoint, operation: Operation): Promise<Engine> {
   if (!('host' in info)) {
     // The client exits 0 having described only itself.
     if (info.ServerErrors?.length) throw engineDown(endpoint, info.ServerErrors.join(' '));
-    return { ...fromDockerInfo(endpoint, info), ...(isRemote(endpoint) && { remote: true }) };
+    return { ...fromDockerInfo(endpoint, info), ...(isRemote(endpoint) && { remote: true, vm: false }) };
   }
   // Some distributions install Podman under the name `docker`.
   let podman: Endpoint = endpoint.backend === 'podman' ? endpoint : clientOf('podman', endpoint.binary);
