@@ -1,13 +1,13 @@
-import { cpSync, existsSync, realpathSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
 import { checkout, oneEngine, THOROUGH, useWorld } from './support/index.ts';
 
-const LIBRARY_USER = `import { createSandbox } from 'agent-infra';
-const box = await createSandbox({ repo: process.argv[2], branch: 'library' });
-process.stdout.write((await box.exec(['cat', 'README.md'])).stdout);
-await box.remove();`;
+/** The library page's examples, each a whole program, and the lines that its comments say it prints. */
+const EXAMPLES = [...readFileSync(join(checkout, 'docs/library.md'), 'utf8').matchAll(/^```ts\n(.*?)^```$/gms)].map(
+  ([, code]) => ({ code, prints: [...code.matchAll(/console\.log\(.*\); \/\/ (.*)/g)].map(([, line]) => line) }),
+);
 
 oneEngine(
   'the installed package',
@@ -16,10 +16,9 @@ oneEngine(
     // Packing rebuilds dist, which other tests are running, so it is done in a copy.
     const source = join(world.root, 'source');
     const npm = (cwd: string, ...args: string[]) => world.ok('npm', [...args, '--no-audit', '--no-fund'], { cwd });
-    let repo: string;
 
     beforeAll(async () => {
-      repo = await world.repo();
+      await world.repo();
       const listing = await execa('git', ['ls-files', '-z', '-co', '--exclude-standard'], { cwd: checkout });
       for (const file of listing.stdout.split('\0').filter((name) => name && existsSync(join(checkout, name)))) {
         cpSync(join(checkout, file), join(source, file));
@@ -53,7 +52,7 @@ oneEngine(
     const ways = { git: async () => `git+file://${source}`, ...(THOROUGH && { pack: packed }) };
 
     test.each(Object.keys(ways))(
-      'works from %s, as a command and a typed library',
+      'works from %s, as a command and in every example of the library page',
       { timeout: 400_000 },
       async (way) => {
         const prefix = join(world.root, `from-${way}`);
@@ -61,11 +60,23 @@ oneEngine(
         await expectWorkingInstall(prefix, `from-${way}`);
 
         // Beside the prefix's node_modules, so that the import finds the package as a project's would.
-        const script = world.write(join(prefix, 'lib/use.mts'), LIBRARY_USER);
-        expect(await world.ok('node', [world.write(join(prefix, 'lib/use.mjs'), LIBRARY_USER), repo])).toBe('hello');
+        const cwd = join(prefix, 'lib');
+        const loaded = `const { length } = Object.keys(require.cache); require('agent-infra');
+        console.log(Object.keys(require.cache).slice(length).reduce((sum, file) => sum + require('fs').statSync(file).size, 0))`;
+        expect(Number(await world.ok('node', ['-e', loaded], { cwd })), 'bytes that an import loads').toBeLessThan(
+          60_000,
+        );
+
+        const repo = await world.repo();
+        expect(EXAMPLES.length).toBeGreaterThan(0);
+        const files = EXAMPLES.map(({ code }, at) => world.write(join(cwd, `example-${at}.mts`), code));
         const types = ['--types', 'node', '--typeRoots', join(checkout, 'node_modules/@types')];
-        const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', ...types];
-        await world.ok(join(checkout, 'node_modules/.bin/tsc'), [...flags, script]);
+        const flags = ['--strict', '--target', 'es2022', '--module', 'nodenext', ...types];
+        await world.ok(join(checkout, 'node_modules/.bin/tsc'), [...flags, ...files], { cwd });
+        for (const [at, { code, prints }] of EXAMPLES.entries()) {
+          const output = await world.ok('node', [join(cwd, `example-${at}.mjs`)], { cwd: repo });
+          expect(output.split('\n'), code).toEqual(expect.arrayContaining(prints));
+        }
       },
     );
   },

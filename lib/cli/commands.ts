@@ -35,6 +35,7 @@ export const COMMANDS: Record<string, Entry> = {
   port: { summary: 'Forward a port of a sandbox to this machine', load: () => import('./commands/port.ts') },
   open: { summary: 'Attach VS Code or Cursor to a sandbox', load: () => import('./commands/open.ts') },
   sign: { summary: "Sign a branch's unsigned commits on the host", load: () => import('./commands/sign.ts') },
+  mcp: { summary: 'Serve sandboxes to an agent, as an MCP server', load: () => import('./commands/mcp.ts') },
   path: { summary: "Print the path of a sandbox's worktree", load: () => import('./commands/path.ts') },
   init: { summary: 'Write a starter settings file', load: () => import('./commands/init.ts') },
   trust: {

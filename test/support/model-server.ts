@@ -18,6 +18,13 @@ export function taskPrompt(command: string): string {
   return `Do scripted-task-${Buffer.from(command).toString('hex')} now.`;
 }
 
+/** A prompt that the server answers, in Anthropic's API only, by calling each of these tools in turn. */
+export function toolsPrompt(calls: ToolCall[]): string {
+  return `Do scripted-tools-${Buffer.from(JSON.stringify(calls)).toString('hex')} now.`;
+}
+
+type ToolCall = [name: string, input: object];
+
 /** One API: the mark of a tool's result in a request, and the events of a reply that is a command or else text. */
 interface Api {
   path: RegExp;
@@ -25,14 +32,12 @@ interface Api {
   events(command: string | undefined, tool: string): object[];
 }
 
-const anthropic: Api = {
-  path: /\/v1\/messages$|:streamRawPredict$/,
-  result: '"type":"tool_result"',
-  events: (command, name) => [
+function anthropicEvents(call: ToolCall | undefined, turn = 1): object[] {
+  return [
     {
       type: 'message_start',
       message: {
-        id: command ? 'msg_1' : 'msg_2',
+        id: call ? `msg_${turn}` : 'msg_last',
         type: 'message',
         role: 'assistant',
         model: 'scripted',
@@ -43,19 +48,27 @@ const anthropic: Api = {
     {
       type: 'content_block_start',
       index: 0,
-      content_block: command ? { type: 'tool_use', id: 'toolu_1', name, input: {} } : { type: 'text', text: '' },
+      content_block: call
+        ? { type: 'tool_use', id: `toolu_${turn}`, name: call[0], input: {} }
+        : { type: 'text', text: '' },
     },
     {
       type: 'content_block_delta',
       index: 0,
-      delta: command
-        ? { type: 'input_json_delta', partial_json: JSON.stringify({ command }) }
+      delta: call
+        ? { type: 'input_json_delta', partial_json: JSON.stringify(call[1]) }
         : { type: 'text_delta', text: FINAL_ANSWER },
     },
     { type: 'content_block_stop', index: 0 },
-    { type: 'message_delta', delta: { stop_reason: command ? 'tool_use' : 'end_turn' }, usage: { output_tokens: 1 } },
+    { type: 'message_delta', delta: { stop_reason: call ? 'tool_use' : 'end_turn' }, usage: { output_tokens: 1 } },
     { type: 'message_stop' },
-  ],
+  ];
+}
+
+const anthropic: Api = {
+  path: /\/v1\/messages$|:streamRawPredict$/,
+  result: '"type":"tool_result"',
+  events: (command, name) => anthropicEvents(command ? [name, { command }] : undefined),
 };
 
 const responses: Api = {
@@ -110,6 +123,12 @@ const gemini: Api = {
 const ROUTING = { complexity_reasoning: 'scripted', complexity_score: 1, reasoning: 'scripted', model_choice: 'flash' };
 
 function eventsFor(api: Api, body: string): object[] {
+  const calls = /scripted-tools-([0-9a-f]+)/.exec(body)?.[1];
+  if (calls) {
+    const turn = body.split(api.result).length;
+    const call: ToolCall | undefined = JSON.parse(Buffer.from(calls, 'hex').toString())[turn - 1];
+    return anthropicEvents(body.includes(`"name":"${call?.[0]}"`) ? call : undefined, turn);
+  }
   // Codex's default model lists no tools, yet has this one. Other requests without a shell are for titles and the like.
   const tool =
     /"name":"(Bash|bash|exec_command|run_shell_command)"/.exec(body)?.[1] ??

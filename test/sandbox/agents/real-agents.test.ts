@@ -1,7 +1,8 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { eachEngine, shareAgentInstalls, THOROUGH, useWorld } from '../../support/index.ts';
-import { FINAL_ANSWER, startModelServer, taskPrompt } from '../../support/model-server.ts';
+import { FINAL_ANSWER, startModelServer, taskPrompt, toolsPrompt } from '../../support/model-server.ts';
 
 const KEYS = {
   ANTHROPIC_API_KEY: 'made-up-anthropic',
@@ -101,6 +102,36 @@ eachEngine(
           expect(request.path + request.body).toContain(text);
       },
     );
+
+    // Only there is Claude Code installed on the host.
+    if (engine.backend === 'bubblewrap') {
+      test('Claude Code on the host works in a sandbox through the MCP server', async () => {
+        const installs = join(world.state, 'agents');
+        const { folder } = readdirSync(installs)
+          .filter((name) => name.endsWith('.json'))
+          .map((name) => JSON.parse(readFileSync(join(installs, name), 'utf8')))
+          .find((pointer) => pointer.folder.startsWith('claude-code-'));
+        const claude = join(installs, folder, 'bin/claude');
+        const sandbox = 'mcp/by-claude';
+        const prompt = toolsPrompt([
+          ['mcp__sandbox__create', { name: 'by-claude' }],
+          ['mcp__sandbox__write_file', { sandbox, path: 'made.txt', content: 'through MCP\n' }],
+          ['mcp__sandbox__exec', { sandbox, command: 'git add made.txt && git commit -qm Made' }],
+          ['mcp__sandbox__diff', { sandbox }],
+        ]);
+        // The scripted model is also its proxy, which lets nothing through.
+        const env = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1', HTTPS_PROXY: server.url, NO_PROXY: '127.0.0.1' };
+        await world.ok(claude, ['mcp', 'add', 'sandbox', '--', 'ai', 'sandbox', 'mcp'], { env });
+        const args = ['-p', prompt, '--tools', '', '--allowedTools', 'mcp__sandbox'];
+        expect(await world.ok(claude, args, { env })).toBe(FINAL_ANSWER);
+        expect(await world.git(repo, 'show', `${sandbox}:made.txt`)).toBe('through MCP');
+        const { tools, messages } = JSON.parse(
+          server.requests.findLast(({ body }) => body.includes('tool_result')).body,
+        );
+        expect(tools.filter(({ name }) => !name.startsWith('mcp__sandbox__'))).toEqual([]);
+        expect(JSON.stringify(messages)).toContain('+through MCP');
+      });
+    }
 
     testOnce('a running sandbox follows a change of account for Claude Code', async () => {
       world.write(join(world.bin, 'gcloud'), '#!/bin/sh\necho made-up-google\n', 0o755);
