@@ -1,12 +1,9 @@
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
-import { Writable } from 'node:stream';
-import { spawnInSandbox } from '../../exec/process.ts';
+import { workerOf } from '../../broker/client.ts';
+import { splice } from '../../channel/calls.ts';
 import type { SandboxRecord } from '../../records/record.ts';
 import { SandboxError } from '../../shared/errors.ts';
-
-const DIAL = `const s = require('net').connect(process.argv[1], '127.0.0.1').on('close', () => process.stdin.destroy());
-process.stdin.pipe(s).pipe(process.stdout);`;
 
 /** Checks the page that a vendor's CLI wants opened, and gives the loopback port that it leads back to. */
 export function parseLoginPage(text: string, hosts: readonly string[]): { url: string; port: number } {
@@ -28,11 +25,10 @@ export async function forwardCallback(record: SandboxRecord, port: number): Prom
   const sockets = new Set<Socket>();
   const server = createServer({ allowHalfOpen: true }, (socket) => {
     sockets.add(socket.on('error', () => {}));
-    const ignored = new Writable({ write: (_chunk, _encoding, done) => done() });
-    spawnInSandbox(record, { argv: ['node', '-e', DIAL, String(port)], stdin: socket, stdout: socket, stderr: ignored })
-      .then(({ exited }) => exited)
+    workerOf(record)
+      .open('connect', { port })
       .then(
-        () => socket.end(),
+        ({ stream }) => splice(socket, stream),
         () => socket.destroy(),
       );
   });
