@@ -2,7 +2,9 @@ import { copyFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { inScope } from '../../../lib/sandbox/backends/bubblewrap/scope.ts';
-import { eachEngine, until, useWorld } from '../../support/index.ts';
+import { Scene } from '../../faults/scene.ts';
+import { Tripwire } from '../../faults/tripwire.ts';
+import { eachEngine, endProcess, until, useWorld } from '../../support/index.ts';
 import { engineNamed, isRoot } from '../../support/machine.ts';
 import { driverFor, planIn } from './driver.ts';
 
@@ -79,6 +81,23 @@ eachEngine("the host's toolchains", () => {
     expect(fact('keyring')).toBe('Function not implemented');
   });
 }, ['bubblewrap']);
+
+eachEngine(
+  'a caller that is killed just before bubblewrap runs',
+  (engine) => {
+    const scene = new Scene(useWorld(engine));
+
+    test('leaves no process', async () => {
+      await scene.open();
+      const tripwire = new Tripwire(scene.world);
+      // So that the engine has been probed, and the next call is the launch.
+      await scene.create('first');
+      expect(await tripwire.run(['create', 'killed'], 1, (pid) => endProcess(pid), 'bwrap')).toBeDefined();
+      await scene.expectNoLeftovers();
+    });
+  },
+  ['bubblewrap'],
+);
 
 test('limits become the properties of a systemd scope', () => {
   expect(inScope({}, ['sh'])).toEqual(['sh']);

@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { closeSync, createReadStream, openSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { closeSync, createReadStream, openSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -49,24 +49,12 @@ async function lastWords(_engine: Engine, instance: Instance): Promise<string> {
 }
 
 /** Gives the number of the sandbox's init once it is ready, or `undefined` if the launcher ends first. */
-function whenReady(launcher: ChildProcess): Promise<number | undefined> {
-  return new Promise((resolve, reject) => {
-    let info = '';
-    let mounted = false;
-    const check = (): void => {
-      const pid = /"child-pid": *(\d+)\D/.exec(info)?.[1];
-      if (pid && mounted) resolve(Number(pid));
-    };
-    launcher.stdio[3]?.on('data', (chunk) => {
-      info += chunk;
-      check();
-    });
-    launcher.stdio[4]?.on('error', reject).on('data', () => {
-      mounted = true;
-      check();
-    });
-    launcher.on('error', reject).on('exit', () => resolve(undefined));
+async function whenReady(launcher: ChildProcess, infoPath: string): Promise<number | undefined> {
+  const mounted = await new Promise((resolve, reject) => {
+    launcher.stdio[4]?.on('error', reject).on('data', () => resolve(true));
+    launcher.on('error', reject).on('exit', () => resolve(false));
   });
+  return mounted ? JSON.parse(readFileSync(infoPath, 'utf8'))['child-pid'] : undefined;
 }
 
 async function start(engine: Engine, plan: Plan, operation: Operation): Promise<void> {
@@ -85,17 +73,20 @@ async function start(engine: Engine, plan: Plan, operation: Operation): Promise<
   // The last run had this file open, and may have changed its mode.
   rmSync(logOf(plan), { force: true });
   const log = openSync(logOf(plan), 'a', 0o600);
+  // bwrap writes here before it lets its child go on. A pipe to a killed caller would end it, and leave the child waiting.
+  const infoPath = join(cwd, 'info');
+  const info = openSync(infoPath, 'w', 0o600);
   const env = { PATH: LAUNCH_PATH, ...engine.env };
   const launcher = spawn(file, args, {
     cwd,
     env,
     detached: true,
-    stdio: ['ignore', log, log, 'pipe', 'pipe', 'ignore', 'pipe'],
+    stdio: ['ignore', log, log, info, 'pipe', 'ignore', 'pipe'],
   });
-  closeSync(log);
+  for (const descriptor of [log, info]) closeSync(descriptor);
   const timer = setTimeout(() => launcher.kill('SIGKILL'), TIMEOUT_MS);
   try {
-    const pid = await whenReady(launcher);
+    const pid = await whenReady(launcher, infoPath);
     if (pid === undefined) {
       const message = `bubblewrap failed: ${(await lastWords(engine, plan)) || 'it did not start'}`;
       throw new SandboxError('ENGINE_FAILED', message, 'Check the machine with `ai sandbox doctor`.');
