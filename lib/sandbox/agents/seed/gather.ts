@@ -34,6 +34,8 @@ const MANIFEST =
 /** Trees that others wrote, whose links may lead only to the same tree. */
 const THIRD_PARTY = /^(?:plugins\/|extensions$)/;
 
+const PUBLISHED = /^(?:plugins\/(?:cache|marketplaces)|extensions)\/|(?:^|\/)node_modules\//;
+
 const real = (path: string): string => unlessMissing(() => realpathSync(path)) ?? path;
 
 class Gathering {
@@ -77,7 +79,7 @@ class Gathering {
       const untouched = Object.keys(manifest).length > 0 && isSame(clean, manifest);
       if (!untouched) return Buffer.from(await formatDocument(name, clean));
     }
-    return Buffer.from(this.sanitizer.text(name, data.toString()));
+    return Buffer.from(this.sanitizer.text(name, data.toString(), PUBLISHED.test(name)));
   }
 
   /** `endings` are added to the files of those names, which need not exist. */

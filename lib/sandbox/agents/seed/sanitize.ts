@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { isTable, type Table } from './merge.ts';
+import { withoutPasswords } from './passwords.ts';
 import { hasUrlSecret, isReference, isSecretName, mayHoldSecret, redactor } from './secrets.ts';
 
 const VARIABLES = /^(?:env|environment|headers|http_?headers|query_params)$/i;
@@ -26,8 +27,9 @@ export class Sanitizer {
     this.rewrite = pathRewriter(moves);
   }
 
-  text(name: string, text: string): string {
-    const redacted = this.redact(text);
+  text(name: string, text: string, isPublished = false): string {
+    // What others published holds none of the user's passwords, and its code is best left whole.
+    const redacted = this.redact(isPublished ? text : withoutPasswords(name, text));
     if (redacted !== text) this.leftOut.add(`a key in ${name}`);
     return this.rewrite(redacted);
   }

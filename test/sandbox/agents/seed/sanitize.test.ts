@@ -46,6 +46,39 @@ test("a value of the host's secret variables is left out wherever it is", () => 
   );
 });
 
+test("a password that a skill's text names as one is taken out", () => {
+  const lines = (secret) => [
+    `---\nname: deploy\npassword: ${secret}\n---`,
+    `The password for the staging database is ${secret}.`,
+    `Log in as admin with password \`${secret}\`.`,
+    `**Password:** ${secret}`,
+    `| Password | ${secret} |`,
+    `PGPASSWORD=${secret} psql`,
+    `{"apiKey": "${secret}"}`,
+    `deploy --token ${secret}`,
+    `psql postgres://me:${secret}@db/app`,
+    `curl -H "Authorization: Bearer ${secret}" -u me:${secret} host`,
+    `mysql -u root -p${secret}`,
+  ];
+  const property = fc.property(fc.stringMatching(/^zq[0-9][a-zA-Z0-9!#]{2,30}x$/), (secret) => {
+    const sanitizer = new Sanitizer({}, moves);
+    expect(sanitizer.text('SKILL.md', lines(secret).join('\n'))).toBe(lines('REMOVED').join('\n'));
+    expect([...sanitizer.leftOut]).toEqual(['a key in SKILL.md']);
+  });
+  fc.assert(property, { seed: 1, numRuns: 50 });
+  expect(new Sanitizer({}, moves).text('a.md', 'The password is "open sesame".')).toBe('The password is "REMOVED".');
+});
+
+test.each([
+  ['SKILL.md', 'The password is required. Ask for the password first, and use `--token $TOKEN` or password: <yours>.'],
+  ['SKILL.md', 'max_tokens: 4096, and the token is valid for 24h. See https://me:$PASS@host and API_KEY=MY_KEY_2.'],
+  ['run.py', 'password = getpass()\ntoken = sha256_digest\nsecret = args.secret2\nif token == "base64x": pass'],
+  ['run.ts', 'type A = { password: string; token: Base64Text }; const labels = { password: "Your password" };'],
+  ['run.sh', 'PASSWORD="$1"; TOKEN=$(cat token2); cd "$PWD/v2beta1"'],
+])('what only speaks of passwords in %s stays', (name, text) => {
+  expect(new Sanitizer({}, moves).text(name, text)).toBe(text);
+});
+
 test('ordinary servers and references to variables pass as they are', () => {
   const servers = {
     'auth-helper': { command: 'npx', args: ['-y', '@modelcontextprotocol/server-memory@2025.4.25', '--port=80'] },
