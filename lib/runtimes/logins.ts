@@ -1,4 +1,5 @@
 import { unescape as percentDecode } from 'node:querystring';
+import { hidePathToken } from './path-token.ts';
 import type { HostRegistries, PrivateRegistry } from './types.ts';
 
 export function basic(user: string, password: string): string {
@@ -36,7 +37,9 @@ export function registryAt(
 ): PrivateRegistry[] {
   const given = text && /^https?:/i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
   if (!given) return [];
-  return [{ url: new URL(given.origin + given.pathname.replace(/\/?$/, '/')), authorization: authorize(given), reads }];
+  const authorization = authorize(given);
+  const { url, token } = hidePathToken(given.origin + given.pathname.replace(/\/?$/, '/'), authorization);
+  return [{ url: new URL(url), authorization, token, reads }];
 }
 
 /** Whether a path is below a folder, and its rest has a form. */

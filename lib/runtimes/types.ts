@@ -32,6 +32,8 @@ export interface PrivateRegistry {
   url: URL;
   /** The value of the Authorization header. A secret. */
   authorization?: string;
+  /** What the stars in the URL's path stand for. A secret. */
+  token?: string;
   /** Whether an install would GET a path of its server. Both are decoded, and `base` is the registry's own. */
   reads(path: string, base: string): boolean;
 }

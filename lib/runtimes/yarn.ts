@@ -1,4 +1,5 @@
 import { hostsOf, packageManagerVersion, versionJudge, withoutLogins } from './common.ts';
+import { hidePathToken } from './path-token.ts';
 import type { ReadFile, Runtime, RuntimeFamily } from './types.ts';
 
 function runtime(version?: string): Runtime {
@@ -14,7 +15,7 @@ function runtime(version?: string): Runtime {
       env: {
         YARN_HTTP_PROXY: proxy?.origin,
         YARN_HTTPS_PROXY: proxy?.origin,
-        YARN_NPM_REGISTRY_SERVER: withoutLogins(env.YARN_NPM_REGISTRY_SERVER) ?? npm[0],
+        YARN_NPM_REGISTRY_SERVER: hidePathToken(withoutLogins(env.YARN_NPM_REGISTRY_SERVER) ?? '').url || npm[0],
       },
     }),
     // The official Node images have a Yarn of their own in the way.

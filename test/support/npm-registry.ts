@@ -30,20 +30,20 @@ function pack(files: Record<string, string>): Buffer {
   }
 }
 
-/** An npm registry over TLS on loopback. With a token, it answers nothing without it. */
-export async function startRegistry(tls: Certificate, token?: string): Promise<MockRegistry> {
+/** An npm registry over TLS on loopback. With a token, it answers nothing without it. `base` is its path. */
+export async function startRegistry(tls: Certificate, token?: string, base = '/'): Promise<MockRegistry> {
   const tarballs = new Map<string, Buffer>();
   const requests: string[] = [];
   const server = createServer(tls, (req, res) => {
     const path = decodeURIComponent(req.url ?? '');
     requests.push(`${req.method} ${path}`);
-    const [name = '', file] = path.slice(1).split('/-/');
+    const [name = '', file] = path.slice(base.length).split('/-/');
     const data = tarballs.get(name);
     if (token && req.headers.authorization !== `Bearer ${token}`) return res.writeHead(401).end('{}');
-    if (!data) return res.writeHead(404).end('{}');
+    if (!data || !path.startsWith(base)) return res.writeHead(404).end('{}');
     if (file) return res.end(data);
     const dist = {
-      tarball: `https://${req.headers.host}/${name}/-/${name.split('/').pop()}-1.0.0.tgz`,
+      tarball: `https://${req.headers.host}${base}${name}/-/${name.split('/').pop()}-1.0.0.tgz`,
       integrity: `sha512-${createHash('sha512').update(data).digest('base64')}`,
     };
     const versions = { '1.0.0': { name, version: '1.0.0', dist } };

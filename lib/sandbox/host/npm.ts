@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { basic } from '../../runtimes/logins.ts';
+import { hidePathToken } from '../../runtimes/path-token.ts';
 import { codeOf } from '../shared/errors.ts';
 import { run } from '../shared/run.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
@@ -13,6 +14,8 @@ export interface NpmRegistry {
   scope?: string;
   /** The value of the Authorization header that npm would send. A secret. */
   authorization?: string;
+  /** With no other credential, a token in the path, where `url` has stars. A secret. */
+  token?: string;
 }
 
 /** The registry that npm uses when no setting names one. Asking takes a few hundred ms, so the answer is kept. */
@@ -58,7 +61,8 @@ export function registriesIn(settings: Npmrc): NpmRegistry[] {
     if (!match || !/^https?:/i.test(value) || !URL.canParse(value)) return [];
     const url = new URL(value);
     url.pathname = url.pathname.replace(/\/?$/, '/');
-    return [{ url: url.origin + url.pathname, scope: match[1], authorization: npmAuthorization(settings, url) }];
+    const authorization = npmAuthorization(settings, url);
+    return [{ ...hidePathToken(url.origin + url.pathname, authorization), scope: match[1], authorization }];
   });
   return registries.sort((a, b) => (a.scope ?? '').localeCompare(b.scope ?? ''));
 }

@@ -1,6 +1,7 @@
 import { readerOf } from '../../runtimes/files.ts';
 import { registriesOf } from '../../runtimes/index.ts';
 import type { Access, HostRegistries, PrivateRegistry, Runtime } from '../../runtimes/types.ts';
+import { mask } from '../credentials/redact.ts';
 import { homeOf } from '../shared/host-paths.ts';
 import { npmRegistries } from './npm.ts';
 
@@ -30,9 +31,15 @@ export async function runtimeSettings(
   const registries = await hostRegistries(env);
   const all = runtimes.flatMap((runtime) => runtime.settings?.(registries, access) ?? []);
   const variables = all.flatMap((each) => Object.entries(each.env)).filter(([, value]) => value);
+  const families = runtimes.map(({ family }) => family);
+  const tokens = toolRegistries(families, env).flatMap(({ token }) => token ?? []);
+  const masked = <T>(entries: [string, T][]): Record<string, T> =>
+    Object.fromEntries(
+      entries.map(([name, text]) => [name, typeof text === 'string' ? (mask(text, tokens) as T) : text]),
+    );
   return {
-    env: Object.fromEntries(variables) as Record<string, string>,
-    files: Object.assign({}, ...all.map(({ files }) => files)),
+    env: masked(variables) as Record<string, string>,
+    files: masked(all.flatMap(({ files = {} }) => Object.entries(files))),
     places: Object.assign({}, ...all.map(({ places }) => places)),
   };
 }

@@ -48,7 +48,9 @@ export async function readBuildSettings(): Promise<BuildSettings> {
     value ? [[name, value] as const, [name.toUpperCase(), value] as const] : [],
   );
   const condaMirror = channelAlias();
+  const registries = registriesIn(Object.fromEntries(npm));
   const secrets = [
+    ...registries.map(({ token = '' }) => token),
     ...npm.filter(([key]) => /:_\w+$/.test(key)).map(([, value]) => value),
     ...[...npm, ...proxy].map(([, value]) => passwordOf(value)),
     ...[...mirrors, condaMirror ?? ''].map(passwordOf),
@@ -56,7 +58,7 @@ export async function readBuildSettings(): Promise<BuildSettings> {
   return {
     certificates: hostCertificates(),
     npmrc: stringify(Object.fromEntries(npm)),
-    registry: registriesIn(Object.fromEntries(npm)).find(({ scope }) => !scope)?.url,
+    registry: registries.find(({ scope }) => !scope)?.url,
     proxy: Object.fromEntries(proxy),
     mirrors: mirrors.map((line) => `${line}\n`).join(''),
     condaMirror,

@@ -50,7 +50,9 @@ export async function buildDockerfile(build: Build, dockerfile: UserDockerfile):
     writeFileSync(file, withHostSettings(dockerfile, await certificateImage(build, scratch)));
     unlessMissing(() => copyFileSync(`${dockerfile.path}.dockerignore`, `${file}.dockerignore`));
     // Builders keep the proxy arguments out of the history. Their values go by name, so they are in no command line.
-    const buildArgs = { ...settings.proxy, ...(settings.registry && { npm_config_registry: settings.registry }) };
+    // The registry does enter the history, so it has stars for a token, and must not overrule the borrowed file's.
+    const registry = dockerfile.wantsNpmrc && settings.registry?.includes('*') ? undefined : settings.registry;
+    const buildArgs = { ...settings.proxy, ...(registry && { npm_config_registry: registry }) };
     const args = [
       ...['build', `--file=${file}`, `--tag=${build.tag}`, '--force-rm'],
       ...Object.entries(build.labels).map(([key, value]) => `--label=${key}=${value}`),

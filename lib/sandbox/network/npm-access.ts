@@ -8,6 +8,10 @@ import { type Npmrc, parseNpmrc, readNpmrc } from '../host/npmrc.ts';
 /** A registry that the user's own settings name. One that does not say what an install reads is npm's. */
 export type Registry = Omit<PrivateRegistry, 'reads'> & Partial<PrivateRegistry>;
 
+export function hasCredential({ authorization, token }: Registry): boolean {
+  return Boolean(authorization || token);
+}
+
 const MAX_NPMRC_BYTES = 1024 * 1024;
 
 function projectSettings(repoRoot: string): Npmrc {
@@ -22,7 +26,11 @@ function projectSettings(repoRoot: string): Npmrc {
  */
 export function userRegistries(hostEnv: NodeJS.ProcessEnv, repoRoot?: string): Registry[] {
   const settings = readNpmrc(hostEnv);
-  const own = registriesIn(settings).map(({ url, authorization }) => ({ url: new URL(url), authorization }));
+  const own = registriesIn(settings).map(({ url, authorization, token }) => ({
+    url: new URL(url),
+    authorization,
+    token,
+  }));
   const withCredential = Object.keys(settings).flatMap((key) => {
     const place = /^(\/\/.+?)\/?:(?:_authToken|_auth|_password)$/.exec(key)?.[1];
     return place ? [`https:${place}/`] : [];
@@ -58,13 +66,13 @@ const CREDENTIAL_ECHO = /\/api\/npm\/(?:[^/]+\/)?auth(?:\/|$)/i;
 /** What a server might read as another path than we do. */
 const AMBIGUOUS = /\/\.+(?:\/|$)|\/\/|[;\\%?#\s\p{Cc}]/u;
 
-export type NpmAccess = { authorization: string } | 'read-only' | 'anonymous';
+export type NpmAccess = Pick<Registry, 'authorization' | 'token'> | 'read-only' | 'anonymous';
 
 /** Whether a request gets the user's credential, would need it for a write, or has nothing to do with it. */
 export function npmAccess(registries: Registry[], method: string, url: URL): NpmAccess {
   const path = percentDecode(url.pathname);
   const here = registries
-    .filter((registry) => registry.authorization && registry.url.origin === url.origin)
+    .filter((registry) => hasCredential(registry) && registry.url.origin === url.origin)
     .sort((a, b) => b.url.pathname.length - a.url.pathname.length);
   const baseOf = (registry: Registry): string => percentDecode(registry.url.pathname);
   const above = here.filter((registry) => path.startsWith(baseOf(registry)));
@@ -79,8 +87,8 @@ export function npmAccess(registries: Registry[], method: string, url: URL): Npm
       : above.filter(isNpm).find((candidate) => pattern?.test(path.slice(baseOf(candidate).length)));
   const mayRead = (each: Registry): unknown => reading && !FORGE_PAGE.test(path) && each.reads?.(path, baseOf(each));
   const registry = ofNpm ?? nearest.find(mayRead);
-  if (registry?.authorization && !AMBIGUOUS.test(path) && !CREDENTIAL_ECHO.test(path)) {
-    return { authorization: registry.authorization };
+  if (registry && !AMBIGUOUS.test(path) && !CREDENTIAL_ECHO.test(path)) {
+    return { authorization: registry.authorization, token: registry.token };
   }
   return above.length > 0 && (method === 'PUT' || method === 'DELETE') ? 'read-only' : 'anonymous';
 }

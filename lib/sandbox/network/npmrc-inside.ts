@@ -23,7 +23,10 @@ export function writeNpmrc(settings: Npmrc, folders: { home: string; root: strin
     if (codeOf(error) === 'UNSAFE_FILE' || codeOf(error) === 'EACCES') return;
     throw error;
   }
-  const lines = registriesIn(settings).map(({ scope, url }) => `${scope ? `${scope}:` : ''}registry=${url}\n`);
+  const registries = registriesIn(settings);
+  const lines = registries.map(({ scope, url }) => `${scope ? `${scope}:` : ''}registry=${url}\n`);
+  // A URL with stars in it would be of no use on the host.
+  if (registries.some(({ token }) => token)) lines.push('omit-lockfile-registry-resolved=true\n');
   const own = old.startsWith(BEGIN) && old.includes(END) ? old.slice(old.indexOf(END) + END.length) : old;
   const text = (lines.length > 0 ? BEGIN + lines.join('') + END : '') + own;
   if (text === old) return;

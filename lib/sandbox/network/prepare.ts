@@ -16,7 +16,7 @@ import { isLoopback } from './address.ts';
 import { portOf } from './company-proxy.ts';
 import { type Defaults, PROXY_PORT, writeDefaults } from './defaults.ts';
 import { trustVariables } from './dial.ts';
-import { userRegistries } from './npm-access.ts';
+import { hasCredential, userRegistries } from './npm-access.ts';
 import { writeNpmrc } from './npmrc-inside.ts';
 
 const PROXY = `http://127.0.0.1:${PROXY_PORT}`;
@@ -58,7 +58,7 @@ async function findDefaults(record: BaseRecord, runtimes: Runtime[]): Promise<De
   return {
     allow: [...agents, ...mirrors],
     allowPrivate: [...mirrors.filter((host) => !standard.includes(host)), ...origins(ofNpm)],
-    authenticated: origins(registries.filter(({ authorization }) => authorization)),
+    authenticated: origins(registries.filter(hasCredential)),
     local: origins(registries.filter(({ url }) => isLoopback(url.hostname) && canListen(record, portOf(url)))),
     families,
   };

@@ -8,7 +8,7 @@ import { printable } from '../shared/text.ts';
 import { admit } from './admit.ts';
 import { serverContext } from './authority.ts';
 import type { NetworkLog } from './log.ts';
-import type { Registry } from './npm-access.ts';
+import { hasCredential, type Registry } from './npm-access.ts';
 import { relay } from './npm-relay.ts';
 import type { Policy } from './policy.ts';
 import { explainRefusal } from './refusal.ts';
@@ -19,7 +19,7 @@ import { connectUpstream, replyText, type Upstream } from './upstream.ts';
 export interface Terms {
   policy: Policy;
   hostEnv: NodeJS.ProcessEnv;
-  /** Those that have an `authorization` are served here, so that it can be added. */
+  /** Those that have a credential are served here, so that it can be added. */
   registries: Registry[];
 }
 
@@ -116,7 +116,7 @@ export class SandboxProxy {
     const upstream = await this.decide(terms, destination, 'https:');
     // Some clients tunnel plain HTTP too, so a registry is known by its host and port.
     const registry = terms.registries.find(
-      ({ url, authorization }) => authorization && isDeepStrictEqual(destinationOf(url), destination),
+      (one) => hasCredential(one) && isDeepStrictEqual(destinationOf(one.url), destination),
     );
     const socket = registry ? undefined : await connectUpstream(upstream);
     client.write('HTTP/1.1 200 Connection established\r\n\r\n');

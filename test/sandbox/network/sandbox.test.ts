@@ -1,5 +1,5 @@
 // Every name goes to a mock company proxy on loopback, so nothing is looked up or leaves this machine.
-import { readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { ensureNodeImage, mainEngines, oneEngine, until, useWorld } from '../../support/index.ts';
@@ -166,6 +166,24 @@ oneEngine(
       const refusals = async () => (await sandbox('exec', 'box', '--', 'node', '-e', script)).stdout;
       await until(async () => (await refusals()).match(/503 A sandbox can hold 512/g)?.length === 1);
       await until(async () => (await inside('curl -s http://five.test')).stdout.includes('Blocked'));
+    });
+
+    test('npm installs from a registry with a token in its path, which stays on the host', async () => {
+      const token = 'madeUp0Path1Token2xyz';
+      const registry = await startRegistry(corp, undefined, `/${token}/team/`);
+      registry.add('@path/thing', { 'index.js': 'module.exports = 8' });
+      const url = `https://path.corp.test:${registry.port}/${token}/team/`;
+      appendFileSync(join(world.home, '.npmrc'), `\n@path:registry=${url}\n`);
+      await world.ok('ai', ['sandbox', 'create', 'path']);
+      const { output } = await inside(
+        `npm install --no-audit @path/thing && node -p "require('@path/thing')" && cat package-lock.json
+        url=$(npm config get @path:registry); curl -si --compressed "$url"@path%2fthing; curl -s "$url"-/npm/v1/tokens; env`,
+        'path',
+      );
+      expect(output).toMatch(/^8$.*"tarball":"[^"]*\/\*+\/team\//ms);
+      expect(output).not.toMatch(new RegExp(`${token}|"resolved"`));
+      expect(registry.requests.at(-1)).toMatch(/^GET \/\*+\/team\/-\/npm/);
+      expect((await world.run('grep', ['-rl', token, world.state])).stdout).toBe('');
     });
 
     test.each([
