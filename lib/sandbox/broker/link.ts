@@ -13,6 +13,7 @@ import { sandboxLock } from '../lifecycle/locked.ts';
 import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { readRecord } from '../records/store.ts';
 import { SandboxError, toSandboxError } from '../shared/errors.ts';
+import { withoutSandboxPaths } from '../shared/host-paths.ts';
 import { withLock } from '../state/lock.ts';
 import type { FeatureLink } from './features.ts';
 import { recall, remember } from './memory.ts';
@@ -99,7 +100,7 @@ export class Link<R extends BaseRecord = SandboxRecord> {
   }
 
   async meetClient(env: NodeJS.ProcessEnv): Promise<void> {
-    this.remember('env', env);
+    this.remember('env', withoutSandboxPaths(env));
     await Promise.all(this.features.map((feature) => feature.onClient?.(env)));
   }
 

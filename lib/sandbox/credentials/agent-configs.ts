@@ -16,6 +16,10 @@ export interface AgentConfig {
   keyCommand?: string;
   /** The only variable whose key is meant for this base URL. */
   keyVariable?: string;
+  /** The keys that the agent itself would send to this base URL. */
+  sends?: string[];
+  /** The variables that decide what this file says. */
+  reads?: string[];
 }
 
 function read(path: string, parse: (text: string) => unknown = parseJsonc): unknown {
@@ -74,16 +78,27 @@ export function geminiConfig(env: Variables): AgentConfig {
   return { path, variables: Object(read(path, parseEnv)) };
 }
 
-/** Reads OpenCode's settings for one provider, as the two given variables. */
-export function opencodeConfig(provider: string, keyName: string, urlName: string): (env: Variables) => AgentConfig {
+/** Reads OpenCode's settings for one provider, as variables. `keyNames` are those in which OpenCode looks for a key. */
+export function opencodeConfig(
+  provider: string,
+  keyNames: [string, ...string[]],
+  urlName: string,
+): (env: Variables) => AgentConfig {
   return (env) => {
     const configPath = join(env.XDG_CONFIG_HOME || join(homeOf(env), '.config'), 'opencode', 'opencode.json');
     const authPath = join(env.XDG_DATA_HOME || join(homeOf(env), '.local', 'share'), 'opencode', 'auth.json');
     const options = at(read(`${configPath}c`) ?? read(configPath), 'provider', provider, 'options');
     const option = (name: string): string | undefined =>
       textAt(options, name)?.replace(/\{env:(\w+)\}/g, (_match, variable) => env[variable] ?? '');
-    const own = option('apiKey')?.startsWith('{file:') ? undefined : option('apiKey');
+    const inOtherFile = option('apiKey')?.startsWith('{file:');
+    const own = inOtherFile ? undefined : option('apiKey');
     const key = own || textAt(read(authPath), provider, 'key');
-    return { path: own ? configPath : authPath, variables: { [keyName]: key, [urlName]: option('baseURL') } };
+    const named = Array.from(JSON.stringify(options ?? '').matchAll(/\{env:(\w+)\}/g), ([, name = '']) => name);
+    return {
+      path: own ? configPath : authPath,
+      variables: { [keyNames[0]]: key, [urlName]: option('baseURL') },
+      sends: key ? [key] : inOtherFile ? [] : keyNames.flatMap((name) => env[name] ?? []),
+      reads: ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', ...named],
+    };
   };
 }

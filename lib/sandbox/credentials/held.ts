@@ -38,7 +38,10 @@ export function hold(vault: Vault, provider: ProviderId, env: Variables): void {
   const has = (names: readonly string[]): boolean => own.some(([name]) => names.includes(name));
   const rank = has(switchesOf(api)) ? 'choice' : has(keyVariable ? [keyVariable] : api.keys) ? 'key' : 'settings';
   if (own.length === 0) return;
-  const held: Held = { variables: Object.fromEntries(own), signedInAt: signedInAt(provider) };
+  // Without these, the next shell would send this one's key to the vendor and not to OpenCode's base URL.
+  const reads = (rank === 'key' && api.configs.at(-1)?.(env).reads) || [];
+  const context = Object.entries(tidy(env)).filter(([name]) => reads.includes(name));
+  const held: Held = { variables: Object.fromEntries([...own, ...context]), signedInAt: signedInAt(provider) };
   vault.remember(`credentials.${provider}.${rank}`, held);
 }
 

@@ -1,5 +1,5 @@
 import { codeOf, SandboxError } from '../shared/errors.ts';
-import { homeOf } from '../shared/host-paths.ts';
+import { homeOf, withoutSandboxPaths } from '../shared/host-paths.ts';
 import { run } from '../shared/run.ts';
 import type { Variables } from './apis/api.ts';
 
@@ -27,7 +27,7 @@ async function runMinter(argv: string[], label: string, env: Variables): Promise
   const fail = (what: string): SandboxError =>
     new SandboxError('KEY_COMMAND_FAILED', `On the host, ${label} ${what}.`, 'Run it there to see what is wrong.');
   // Never in the worktree, whose files the agent writes.
-  const options = { env, cwd: homeOf(env), timeoutMs: TIMEOUT_MS, allowFailure: true };
+  const options = { env: withoutSandboxPaths(env), cwd: homeOf(env), timeoutMs: TIMEOUT_MS, allowFailure: true };
   const quiet = ['-c', 'exec "$@" 2>/dev/null', 'sh', ...argv];
   const { exitCode, stdout } = await run('/bin/sh', quiet, options).catch((error) => {
     throw fail(codeOf(error) === 'COMMAND_TIMEOUT' ? `gave no answer in ${TIMEOUT_MS / 1000} s` : 'could not be run');

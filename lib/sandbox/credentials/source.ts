@@ -73,7 +73,10 @@ export function lookUp(
   const variable = settings.profile ? undefined : keyIn(keyVariable ? [keyVariable] : api.keys, env);
   if (variable?.keyName) {
     const source = sourceOf('variable', variable.keyName, variable.keyName);
-    return { source, ...variable, variables: keyVariable ? { ...env, ...withConfigs(own, {}) } : variables };
+    if (keyVariable) return { source, ...variable, variables: { ...env, ...withConfigs(own, {}) } };
+    const other = api.configs.at(-1)?.(env);
+    const isMeant = other?.sends?.includes(variable.key ?? '');
+    return { source, ...variable, variables: other && isMeant ? withConfigs([other], variables) : variables };
   }
   if (settings.key_command) {
     const source = sourceOf('key_command', `credentials.${id}.key_command`);

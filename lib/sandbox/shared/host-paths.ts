@@ -2,6 +2,9 @@ import { realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 
+/** The parts of the state folder that hold what sandboxes wrote. */
+const WRITTEN = ['sandboxes', 'folders', 'trash', 'repositories'];
+
 export function isWithin(path: string, folder: string): boolean {
   return `${path}/`.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }
@@ -43,4 +46,19 @@ export function pathFolders(env: NodeJS.ProcessEnv = process.env): string[] {
 export function withSafePath(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   // An empty PATH would mean the current folder.
   return env.PATH === undefined ? env : { ...env, PATH: pathFolders(env).join(delimiter) || '/dev/null' };
+}
+
+/**
+ * An environment in which no variable leads to a file that a sandbox wrote. Every language has its own, such as
+ * PYTHONPATH, NODE_OPTIONS and AWS_CONFIG_FILE, so this goes by values. A list loses only those entries.
+ */
+export function withoutSandboxPaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const places = spellingsOf(stateFolder()).flatMap((state) => WRITTEN.map((name) => join(state, name, '/')));
+  const isOurs = (text: string): boolean => places.some((place) => text.includes(place));
+  const entries = Object.entries(env).flatMap(([name, value]) => {
+    if (!value || !isOurs(value)) return [[name, value]];
+    const rest = value.split(delimiter).filter((entry) => isAbsolute(entry) && !isOurs(entry));
+    return rest.length > 0 ? [[name, rest.join(delimiter)]] : [];
+  });
+  return Object.fromEntries(entries);
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { beforeEach, expect, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { reply, startGateway, startVendors } from './mocks.ts';
 
 const KEY = 'made-up/key+0123456789abcdef';
@@ -116,7 +116,20 @@ test.each([
   expect(vendors.seen).toHaveLength(1);
 });
 
+test('no variable leads key_command into a worktree', async () => {
+  const worktree = join(process.env.AGENT_INFRA_HOME, 'sandboxes/app-x-1/workspace');
+  const env = { PYTHONPATH: `${worktree}/src:/opt/lib`, NODE_OPTIONS: `--require=${worktree}/a.js`, OTHER: 'a:b' };
+  const { call } = await startGateway(vendors, env, {
+    anthropic: { key_command: 'echo "$PYTHONPATH,$NODE_OPTIONS,$OTHER"' },
+  });
+  await call(MESSAGES);
+  expect(vendors.seen[0].headers['x-api-key']).toBe('/opt/lib,,a:b');
+});
+
 test('key_command runs once for many calls, and again as soon as its key is refused', async () => {
+  // The pause between two runs must not pass on a slow machine.
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
   const settings = { openai: { key_command: 'echo run >> runs; cat key' } };
   const { call, home } = await startGateway(vendors, {}, settings);
   let valid = '';

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { hold, withHeld } from '../../../lib/sandbox/credentials/held.ts';
 import { APIS, findCredential } from '../../../lib/sandbox/credentials/providers.ts';
 import { lookUp } from '../../../lib/sandbox/credentials/source.ts';
 import { scratch } from '../network/mocks.ts';
@@ -70,6 +71,25 @@ test('a key goes only to the server that it was set up with', () => {
   expect(find('openai', codex)).toBeUndefined();
   const variables = { OPENAI_BASE_URL: 'https://llm.corp.test/v1' };
   expect(find('openai', { ...codex, CORP_KEY: 'corp' })).toMatchObject({ key: 'corp', variables });
+});
+
+test("a shell's key goes to OpenCode's baseURL where OpenCode would send it there", () => {
+  const baseURL = 'https://llm.corp.test/v1';
+  const hostWith = (options, env) =>
+    host({ '.config/opencode/opencode.json': { provider: { anthropic: { options: { baseURL, ...options } } } } }, env);
+  const urlOf = (options, env) => find('anthropic', hostWith(options, env)).variables.ANTHROPIC_BASE_URL;
+  const shell = { ANTHROPIC_API_KEY: 'shell' };
+  expect(urlOf({}, shell)).toBe(baseURL);
+  expect(urlOf({ apiKey: '{env:ANTHROPIC_API_KEY}' }, shell)).toBe(baseURL);
+  expect(urlOf({}, { ...shell, ANTHROPIC_BASE_URL: 'https://own.test' })).toBe('https://own.test');
+  for (const apiKey of ['another', '{file:~/key}']) expect(urlOf({ apiKey }, shell)).toBeUndefined();
+  expect(urlOf({}, { CLAUDE_CODE_OAUTH_TOKEN: 'subscription' })).toBeUndefined();
+
+  const memory = new Map();
+  const vault = { remember: memory.set.bind(memory), recall: memory.get.bind(memory) };
+  const bare = hostWith({ baseURL: '{env:CORP_URL}' }, {});
+  hold(vault, 'anthropic', { ...bare, ...shell, CORP_URL: baseURL });
+  expect(find('anthropic', withHeld(vault, 'anthropic', bare)).variables.ANTHROPIC_BASE_URL).toBe(baseURL);
 });
 
 test('a cloud is chosen for each agent apart', () => {

@@ -25,7 +25,7 @@ function customHeaders(text = ''): Headers {
 export const anthropic: Api = {
   keys: ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN'],
   companions: /^(ANTHROPIC_BASE_URL|ANTHROPIC_CUSTOM_HEADERS|CLAUDE_CONFIG_DIR)$/,
-  configs: [claudeConfig, claudeConsoleKey, opencodeConfig('anthropic', 'ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL')],
+  configs: [claudeConfig, claudeConsoleKey, opencodeConfig('anthropic', ['ANTHROPIC_API_KEY'], 'ANTHROPIC_BASE_URL')],
   calls: [/^POST \/v1\/messages(\/count_tokens)?$/, new RegExp(`^GET /v1/models(/${MODEL})?$`)],
   authorize(call, { key = '', keyName, variables, settings }) {
     const base = settings.base_url ?? variables.ANTHROPIC_BASE_URL ?? 'https://api.anthropic.com';

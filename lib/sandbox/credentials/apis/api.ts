@@ -46,7 +46,7 @@ export interface Api {
   keyVariable?(env: Variables): string | undefined;
   /** The variables that belong with the key, and are held or replaced with it. */
   companions: RegExp;
-  /** The agents' own settings on the host, the vendor's CLI first. */
+  /** The agents' own settings on the host, the vendor's CLI first and OpenCode last. */
   configs: readonly ((env: Variables) => AgentConfig)[];
   /** A cloud serves an agent only when asked to: by the agent's own variable here, or by its `[credentials]` table. */
   cloud?: { cli: string; switches: Record<string, string> };

@@ -5,7 +5,7 @@ export const openai: Api = {
   keys: ['CODEX_API_KEY', 'OPENAI_API_KEY'],
   keyVariable: (env) => codexConfig(env).keyVariable,
   companions: /^(OPENAI_BASE_URL|OPENAI_ORGANIZATION|OPENAI_PROJECT|CODEX_HOME)$/,
-  configs: [codexConfig, opencodeConfig('openai', 'OPENAI_API_KEY', 'OPENAI_BASE_URL')],
+  configs: [codexConfig, opencodeConfig('openai', ['OPENAI_API_KEY'], 'OPENAI_BASE_URL')],
   calls: [
     /^POST \/v1\/(responses(\/compact|\/input_tokens)?|chat\/completions)$/,
     new RegExp(`^GET /v1/models(/${MODEL})?$`),
