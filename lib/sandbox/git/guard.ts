@@ -1,7 +1,7 @@
-import { appendFileSync, existsSync, rmSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { formatGitConfig } from '../gitconfig/format.ts';
-import { allValues, type GitConfigEntry, splitKey } from '../gitconfig/host-config.ts';
+import { allValues, type GitConfigEntry, lastValue, splitKey } from '../gitconfig/host-config.ts';
 import { sandboxGitFiles } from '../gitconfig/sanitize.ts';
 import { readTemplate } from '../package-files.ts';
 import { TASKS_FOLDER } from '../records/find.ts';
@@ -44,8 +44,14 @@ function mayRunWorktreeCode(command: string): boolean {
   return words.some((word) => word.includes('/') && !/^["']?([/~]|\$\{?HOME)/.test(word));
 }
 
-function guardSettings(record: SandboxRecord, host: GitConfigEntry[], folder: string): GitConfigEntry[] {
-  const { host_hooks, trusted_filters } = record.config.git;
+type Leave = Pick<SandboxRecord['config']['git'], 'host_hooks' | 'trusted_filters'>;
+const NO_LEAVE: Leave = { host_hooks: false, trusted_filters: [] };
+
+function guardSettings(
+  { host_hooks, trusted_filters }: Leave,
+  host: GitConfigEntry[],
+  folder: string,
+): GitConfigEntry[] {
   const settings = new Map([
     ['core.fsmonitor', 'false'],
     ['core.excludesFile', join(folder, 'ignore')],
@@ -65,13 +71,36 @@ function guardSettings(record: SandboxRecord, host: GitConfigEntry[], folder: st
     if (section === 'hook' && subsection && !host_hooks) settings.set(`hook.${subsection}.enabled`, 'false');
     // A filter runs in the worktree, where even `python -m name` finds the agent's files first.
     if (section === 'filter' && subsection && !['lfs', ...trusted_filters].includes(subsection)) {
-      for (const name of ['clean', 'smudge', 'process']) settings.set(`filter.${subsection}.${name}`, '');
+      for (const name of ['clean', 'smudge']) settings.set(`filter.${subsection}.${name}`, '');
+      // Only where it is set: even an empty `process` would hide the other two from a sandbox that trusts them.
+      if (key.endsWith('.process')) settings.set(key, '');
       settings.set(`filter.${subsection}.required`, 'false');
     }
     const harmless = PROGRAMS.find(([pattern]) => pattern.test(key))?.[1];
     if (harmless && mayRunWorktreeCode(value)) settings.set(key, harmless);
   }
   return [...settings].map(([key, value]) => ({ key, value }));
+}
+
+/**
+ * Every worktree gets the whole guard. One whose sandbox was given leave then reads a file of its own, which puts the
+ * user's values back. Gives the lines that include those files.
+ */
+function writeExceptions(record: SandboxRecord, host: GitConfigEntry[], folder: string): GitConfigEntry[] {
+  const kept = new Set(guardSettings(record.config.git, host, folder).map(({ key }) => key));
+  const byDefault = (key: string): string => {
+    if (key === 'core.hooksPath') return join(record.repo.commonDir, 'hooks');
+    return key.startsWith('filter.') ? '' : 'true';
+  };
+  const restored = guardSettings(NO_LEAVE, host, folder)
+    .filter(({ key }) => !kept.has(key))
+    .map(({ key }) => ({ key, value: lastValue(host, key) ?? byDefault(key) }));
+  const own = join(folder, WORKTREE_PREFIX + record.id);
+  if (restored.length > 0) writeIfChanged(own, formatGitConfig(restored), { mode: 0o644 });
+  else rmSync(own, { force: true });
+  return readdirSync(folder)
+    .filter((name) => name.startsWith(WORKTREE_PREFIX))
+    .map((name) => ({ key: `includeIf.gitdir:**/worktrees/${name}.path`, value: name }));
 }
 
 /** The caller holds the repository's lock. */
@@ -86,8 +115,9 @@ export async function installGuard(record: SandboxRecord, host: GitConfigEntry[]
     `${sandboxGitFiles(host, process.env).files.gitignore ?? ''}\n/${TASKS_FOLDER}\n`,
     { mode: 0o644 },
   );
-  const settings = guardSettings(record, host, folder);
-  writeIfChanged(join(commonDir, INCLUDE_PATH), formatGitConfig(settings), { mode: 0o644 });
+  const settings = guardSettings(NO_LEAVE, host, folder);
+  const exceptions = writeExceptions(record, host, folder);
+  writeIfChanged(join(commonDir, INCLUDE_PATH), formatGitConfig([...settings, ...exceptions]), { mode: 0o644 });
 
   // The last value wins, so the include goes to the end again when a later line would undo it.
   const at = host.findLastIndex(({ key }) => key === INCLUDE_KEY.replace('includeIf', 'includeif'));

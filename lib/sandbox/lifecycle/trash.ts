@@ -33,7 +33,7 @@ export function listTrash(repo?: Repository): Trashed[] {
     .sort((a, b) => b.removedAt - a.removedAt);
 }
 
-/** Drops a sandbox's pins. Its branches, tags and stashes stay for good, unless a branch of the host has them. */
+/** Drops a sandbox's pins. Its branches, tags, notes and stashes stay for good, unless a branch of the host has them. */
 async function releaseRefs(git: Git, prefix: string): Promise<void> {
   const refs = Object.entries(await git.refs(prefix));
   if (refs.length === 0) return;
@@ -42,7 +42,7 @@ async function releaseRefs(git: Git, prefix: string): Promise<void> {
     records(await git.text(['rev-list', '--stdin', '--not', '--branches', '--remotes'], { input })),
   );
   const stays = (ref: string, oid: string): boolean =>
-    /^(heads|stash)\//.test(ref.slice(prefix.length)) ? unmerged.has(oid) : ref.startsWith(`${prefix}tags/`);
+    /^(heads|notes|stash)\//.test(ref.slice(prefix.length)) ? unmerged.has(oid) : ref.startsWith(`${prefix}tags/`);
   await git.setRefs(Object.fromEntries(refs.filter(([ref, oid]) => !stays(ref, oid)).map(([ref]) => [ref, null])));
 }
 

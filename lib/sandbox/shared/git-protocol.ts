@@ -11,7 +11,7 @@ export interface UnitState {
   /** The full name of the branch that is checked out, or null on a detached HEAD. */
   head: string | null;
   operation: string | null;
-  /** Branches and tags that were made or moved inside. */
+  /** Branches, tags and notes that were made or moved inside. */
   refs: Refs;
   stashes: string[];
   /** Commits that only HEAD or a reflog reaches. */

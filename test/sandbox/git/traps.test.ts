@@ -112,6 +112,39 @@ oneEngine('the private git directory', (engine) => {
     expect(await box.host('git commit -q --allow-empty -m plain; git log -2 --format=%B')).toBe('plain\n\nedited\n');
   });
 
+  test('ends a dry run or a switch before it looks into a repository that it has just brought in', async () => {
+    const ran = join(world.root, 'ran-by-report');
+    const gitlink = `git update-index --add --cacheinfo 160000,${'1'.repeat(40)},lib`;
+    const setUp = `git switch -qc nested; ${gitlink}; git commit -qm nested; git switch -q main`;
+    const box = await fresh(setUp, { file: 'x\n' });
+    await box.sh(`rm file; for name in file lib; do
+      git init -q $name; (cd $name; ${commit('n')}; git config core.fsmonitor 'touch ${ran}')
+      git config -f .gitmodules submodule.$name.path $name; git config -f .gitmodules submodule.$name.ignore none; done`);
+    await box.ai('stop');
+    const git = (...args: string[]) => world.run('git', args, { cwd: box.worktree });
+    expect((await git('commit', '-a', '--dry-run')).stderr).toContain('`git add -u` first');
+    expect((await git('commit', '--short', 'file')).stderr).toContain('`git add -u` first');
+    expect(await box.host('git add -u 2>/dev/null; git commit -a --dry-run')).toMatch(/typechange: +file/);
+    expect((await git('switch', 'nested')).stderr).toContain('run the same command again');
+    expect(await box.host('git switch nested >&2; git branch --show-current; git status -suno')).toBe(
+      'nested\nT  file',
+    );
+    expect(existsSync(ran)).toBe(false);
+
+    await box.host('git -C lib status');
+    expect(existsSync(ran)).toBe(true);
+  });
+
+  test("gives each sandbox's worktree the hooks and filters of its own settings", async () => {
+    world.configure({ profiles: { open: { git: { host_hooks: true, trusted_filters: ['loud'] } } } });
+    const repo = await world.repo({ '.gitattributes': 'said filter=loud\n' });
+    await world.git(repo, 'config', 'filter.loud.clean', 'tr a-z A-Z');
+    world.write(join(repo, '.git/hooks/pre-commit'), '#!/bin/sh\necho hooked\n', 0o755);
+    const boxes = [await createBox(world, repo, 'open', '--profile', 'open'), await createBox(world, repo, 'plain')];
+    const script = 'echo word > said; git add said; git commit -qm said 2>&1; git show HEAD:said';
+    expect(await Promise.all(boxes.map((box) => box.host(script)))).toEqual(['hooked\nWORD', 'word']);
+  });
+
   test('goes on once a malformed commit is amended, and spares the branches that are in use inside', async () => {
     const box = await fresh(`${commit('base')}; git branch rebased; git branch elsewhere`);
     await box.sh(`bad=$(git cat-file commit HEAD | sed 's/^author .*/author nobody 1 +0000/' | git hash-object -t commit -w --literally --stdin)
@@ -149,6 +182,11 @@ oneEngine('the private git directory', (engine) => {
     const box = await fresh(`git switch -qc doomed; ${commit('borrowed')}; git switch -q main`);
     await box.sh(`git switch -q --detach doomed; ${commit('detached')}; git switch -q work; ${commit('dropped')}; git reset -q --hard HEAD~
       echo stashed >> README.md; git stash -q; git gc -q --prune=now`);
+    await box.sh('git notes add -m noted');
+    const notes = await until(() =>
+      world.git(box.repo, 'for-each-ref', '--format=%(refname)', 'refs/sandbox/*/notes/*'),
+    );
+    expect(await inRepo(box.repo, `git notes merge -q ${notes}; git notes show work`)).toBe('noted');
     await inRepo(
       box.repo,
       'git branch -qD doomed; git reflog expire --expire=now --all; git gc -q --prune=now; git worktree prune',

@@ -9,7 +9,7 @@ const MAX_LFS_FILES = 100_000;
 
 export const oid = v.pipe(v.string(), v.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/), v.regex(/[^0]/));
 const oids = v.pipe(v.array(oid), v.maxLength(MAX_KEPT));
-const ownRef = v.pipe(v.string(), v.regex(/^refs\/(heads|tags)\//), v.check(isRefName));
+const ownRef = v.pipe(v.string(), v.regex(/^refs\/(heads|tags|notes)\//), v.check(isRefName));
 
 const unitState: v.GenericSchema<UnitState> = v.object({
   head: v.nullable(v.pipe(v.string(), v.maxLength(1024))),

@@ -5,9 +5,9 @@ import { records } from '../../shared/text.ts';
 import { importLfsFiles, importObjects, type Source } from './import-objects.ts';
 import { MAX_KEPT } from './inside-state.ts';
 
-// Under a sandbox's prefix the host has `heads/` and `tags/` as they are inside, and by commit id `stash/`, `staged/`
-// and `kept/`. Those three only grow, and whatever a named ref stops reaching goes to `kept/`. So nothing that was
-// ever synced becomes unreachable, and the host's `gc` spares all that the sandbox borrows for it.
+// Under a sandbox's prefix the host has `heads/`, `tags/` and `notes/` as they are inside, and by commit id `stash/`,
+// `staged/` and `kept/`. Those three only grow, and whatever a named ref stops reaching goes to `kept/`. So nothing that
+// was ever synced becomes unreachable, and the host's `gc` spares all that the sandbox borrows for it.
 
 /** Moves named refs under a prefix, or deletes those given as `null`, keeping what they would let go of. */
 export async function setKeptRefs(
@@ -74,7 +74,9 @@ export async function keepWork(
   ]);
   const loose = (): [string, string][] =>
     byId('kept', state.loose).filter(([ref, oid]) => !kept[ref] && !refused.has(oid));
-  const gone = Object.keys(kept).filter((ref) => /^(heads|tags)\//.test(ref.slice(prefix.length)) && !named.has(ref));
+  const gone = Object.keys(kept).filter(
+    (ref) => /^(heads|tags|notes)\//.test(ref.slice(prefix.length)) && !named.has(ref),
+  );
   const moved = [...named].filter(([ref, oid]) => kept[ref] !== oid);
   await importLfsFiles(source, state.lfs);
   if (gone.length + moved.length + loose().length === 0) return;

@@ -35,7 +35,7 @@ function lfsFiles(git: Git): string[] {
 
 export async function readUnitState(git: Git, ownRef: string): Promise<UnitState> {
   const mirror = readMirror(git);
-  const all = Object.entries(await git.refs('refs/heads', 'refs/tags', STAGED_PREFIX));
+  const all = Object.entries(await git.refs('refs/heads', 'refs/tags', 'refs/notes', STAGED_PREFIX));
   const head = readHead(git);
   const detached = !head.startsWith('refs/');
   const staged = all.filter(([ref]) => ref.startsWith(STAGED_PREFIX)).map(([, oid]) => oid);

@@ -19,8 +19,8 @@ function tellBroker(): void {
 }
 
 function watchInto(watch: FolderWatch, gitDir: string): void {
-  for (const folder of ['', 'logs', 'logs/refs']) watch.add(join(gitDir, folder));
-  for (const folder of ['refs/heads', 'refs/tags']) watch.add(join(gitDir, folder), { deep: true });
+  for (const folder of ['', 'logs', 'logs/refs', 'refs']) watch.add(join(gitDir, folder));
+  for (const folder of ['refs/heads', 'refs/tags', 'refs/notes']) watch.add(join(gitDir, folder), { deep: true });
 }
 
 /** Tells the broker when this git directory changes. */
@@ -30,7 +30,7 @@ export function watchGitDir(gitDir: string): void {
     const name = basename(path);
     if (name.endsWith('.lock') || ownWrites.has(path)) return;
     if (path === join(gitDir, name) && !TELLING.test(name)) return;
-    if (name === 'logs' || name === 'refs') watchInto(watch, gitDir);
+    if (['logs', 'refs', 'notes'].includes(name)) watchInto(watch, gitDir);
     changes++;
     if (!timer) timer = setTimeout(tellBroker, SETTLE_MS);
   });
