@@ -14,6 +14,7 @@ import type { Usage } from '../shared/activity-protocol.ts';
 import { signingLink } from '../signing/broker-feature.ts';
 import { envLink, workspaceLink } from '../workspace/link.ts';
 import type { Link } from './link.ts';
+import { stashLink } from './stash-watch.ts';
 
 /** What one feature does in the broker for one running sandbox. */
 export interface FeatureLink {
@@ -57,6 +58,7 @@ export const BROKER_FEATURES: BrokerFeature[] = [
   envLink,
   workspaceLink,
   activityLink,
+  stashLink,
 ];
 
 /** Those that a sandbox without git has. */

@@ -35,7 +35,7 @@ function runtimesOf(repo: Repository, config: Config): Runtime[] {
 /** The units whose store cannot be mounted: SELinux would need it relabelled, or a stash in it may hold secrets. */
 async function unitsToCopy(repo: Repository, config: Config, engine: Engine, context: FeatureContext): Promise<Unit[]> {
   const units = engine.remote ? [] : hostUnits(repo);
-  if (engine.selinux && config.selinux.relabel) return units;
+  if (config.git.copy_history || (engine.selinux && config.selinux.relabel)) return units;
   const stashed = await Promise.all(units.map((unit) => stashesUntrackedFiles(repo, unit)));
   if (stashed.includes(true)) {
     const message =

@@ -178,6 +178,26 @@ oneEngine('the private git directory', (engine) => {
     expect(await box.sh('git log --format=%s')).toBe('b\na\nlater\nFirst commit');
   });
 
+  test('leaves the store when ignored files are stashed while it runs, and stays away once they are popped', async () => {
+    const box = await fresh(':', { '.gitignore': 'local\n' });
+    const boot = 'cut -d " " -f 22 /proc/1/stat';
+    const before = await box.sh(boot);
+    await inRepo(box.repo, 'echo hunter3 > local; git stash -qa');
+    await until(async () => (await box.sh(boot)) !== before);
+    await inRepo(box.repo, 'git stash pop -q');
+    await box.ai('stop');
+    const everything = 'git cat-file --batch-all-objects --batch';
+    expect(await inRepo(box.repo, everything)).toContain('hunter3');
+    expect(await box.sh(everything)).not.toContain('hunter3');
+  });
+
+  test('with git.copy_history, never has the store', async () => {
+    world.configure({ profiles: { copy: { git: { copy_history: true } } } });
+    const box = await createBox(world, await world.repo(), 'work', '--profile', 'copy');
+    const blob = await inRepo(box.repo, 'echo later | git hash-object -w --stdin');
+    expect(await box.sh(`git cat-file -e ${blob} || git log --format=%s`)).toBe('First commit');
+  });
+
   test('loses nothing to gc on both sides', async () => {
     const box = await fresh(`git switch -qc doomed; ${commit('borrowed')}; git switch -q main`);
     await box.sh(`git switch -q --detach doomed; ${commit('detached')}; git switch -q work; ${commit('dropped')}; git reset -q --hard HEAD~

@@ -9,6 +9,7 @@ const filter = v.pipe(text, v.regex(/^\w[\w.-]*$/, 'must be the name of a git fi
 export const git = table({
   host_hooks: setting(flag, { default: false, trust: 'user' }),
   trusted_filters: setting(set(filter), { default: [], adds: true, trust: 'user' }),
+  copy_history: setting(flag, { default: false, trust: 'user' }),
   push: setting(flag, {
     default: false,
     trust: whenLooser([false, true]),
