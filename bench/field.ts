@@ -48,6 +48,8 @@ export class Field {
 
   async open(files: number): Promise<void> {
     const project = { 'package.json': '{}\n', '.gitignore': 'node_modules\n.sandcastle\n' };
+    // A large first commit would start a `gc` in the background, which the one below then refuses to join.
+    await this.world.ok('git', ['config', '--global', 'gc.auto', '0']);
     this.repo = await this.world.repo({ ...sourceFiles(files), ...project });
     await this.run('git', 'gc', '--quiet');
     if (this.engine.backend !== 'bubblewrap' && machine().images === 'stand-in') await this.useOwnNode();
