@@ -58,7 +58,7 @@ export function showDiff(diff: Diff): string {
     [...warnings, ...cut].map((warning) => `${colors.yellow('!')} ${printable(warning)}`),
     [summary + (uncommitted > 0 ? ` (${colors.yellow('*')} ${uncommitted} uncommitted)` : ''), ...statLines(files)],
     patch ? patchLines(patch) : [],
-    commits > 0 ? [colors.dim(printable(next))] : [],
+    commits > 0 && uncommitted + warnings.length === 0 ? [colors.dim(printable(next))] : [],
   ];
   return `${blocks.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n')}\n`;
 }

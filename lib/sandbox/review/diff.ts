@@ -10,7 +10,7 @@ import type { Git } from '../shared/git.ts';
 import type { RunOptions } from '../shared/run.ts';
 import { mergeBaseOf, shortName } from './base.ts';
 import { type Change, DIFF_TREE, listChanges, someOf } from './changes.ts';
-import { type Flag, flagChanges, listSymlinks } from './flags.ts';
+import { type Flag, flagChanges } from './flags.ts';
 import { freshen } from './freshen.ts';
 import { inertArgs, NO_INDEX, storeGit, withScratch } from './inert.ts';
 import { snapshot } from './snapshot.ts';
@@ -108,12 +108,10 @@ export async function diffSandbox(sandbox: SandboxRecord, options: DiffOptions =
       : await Promise.all([snapshot(record, inert, folder, scratch), changedSubmodules(record)]);
     const head = work?.head ?? (await git.text(['rev-parse', '--verify', branchRef(record)]));
     const tree = work?.tree ?? head;
-    const [symlinks, { base, mergeBase }] = await Promise.all([
-      listSymlinks(git, tree, scratch),
-      findStart(record, head, options.base),
-    ]);
-    const [all, chosen, commits, text] = await Promise.all([
+    const { base, mergeBase } = await findStart(record, head, options.base);
+    const [all, landing, chosen, commits, text] = await Promise.all([
       listChanges(git, mergeBase, tree, { ...scratch, counted: true }),
+      tree === head || head === mergeBase ? [] : listChanges(git, mergeBase, head),
       paths.length > 0 ? listChanges(git, mergeBase, tree, { ...scratch, counted: true, paths }) : undefined,
       git.text(['rev-list', '--count', `${mergeBase}..${head}`, '--']),
       options.patch === false ? { truncated: false } : readPatch(git, [mergeBase, tree, '--', ...paths], scratch),
@@ -125,14 +123,22 @@ export async function diffSandbox(sandbox: SandboxRecord, options: DiffOptions =
     const total = (key: 'additions' | 'deletions'): number => files.reduce((sum, file) => sum + file[key], 0);
     const warn = (what: string, names: string[] = []): string[] =>
       names.length > 0 ? [`${what}: ${someOf(names)}.`] : [];
+    // A file can be committed with one content and left in the worktree with another, and it is the first that lands.
+    const covered = landing.map(({ path }) => path).filter((path) => work?.uncommitted.has(path));
+    const flags = await Promise.all(
+      [covered.length > 0 ? landing : [], all].map((changes) =>
+        flagChanges(record, config, mergeBase, changes, scratch),
+      ),
+    );
     const warnings = [
       ...(sync.message ? [`${sync.message} ${sync.hint}`] : []),
+      ...warn('Uncommitted edits cover what was committed, which --committed shows', covered),
       ...warn('Nested repositories are not shown', work?.nestedRepositories),
       ...warn('Uncommitted work in submodules is not shown', submodules),
     ];
     return {
       ...{ branch, base, mergeBase, head, commits: Number(commits) },
-      flagged: await flagChanges(record, config, all, symlinks, scratch),
+      flagged: [...new Map(flags.flat().map((flag) => [flag.path, flag])).values()],
       ...{ files, additions: total('additions'), deletions: total('deletions'), warnings, ...text },
     };
   });

@@ -7,15 +7,13 @@ import type { RunOptions } from '../shared/run.ts';
 import type { Change } from './changes.ts';
 import { foldPath, pathsInGitConfig, reasonForName, reasonForPackage } from './flag-rules.ts';
 import { storeGit } from './inert.ts';
-import { follow } from './symlinks.ts';
+import { follow, SYMLINK_MODE, symlinksAfter } from './symlinks.ts';
 
 /** A change that the host or CI would act on without being asked to. */
 export interface Flag {
   path: string;
   reason: string;
 }
-
-const SYMLINK_MODE = '120000';
 
 async function readBlobs(git: Git, oids: string[], options: RunOptions): Promise<Map<string, string>> {
   const blobs = new Map<string, string>();
@@ -31,21 +29,17 @@ async function readBlobs(git: Git, oids: string[], options: RunOptions): Promise
   return blobs;
 }
 
-/** The blob of each of a tree's symlinks, by path. */
-export async function listSymlinks(git: Git, tree: string, options: RunOptions = {}): Promise<Map<string, string>> {
-  const { stdout } = await git.run(['ls-tree', '-r', '-z', '--full-tree', tree], options);
-  const entries = `\0${stdout}`.matchAll(new RegExp(`\0${SYMLINK_MODE} blob (\\w+)\t([^\0]*)`, 'g'));
-  return new Map([...entries].map(([, oid = '', path = '']) => [path, oid]));
-}
-
-/** Flags the changes that lead to a tree. `symlinks` are all of that tree's, since an old one can lead to a new file. */
+/** Flags the changes that lead from a commit to a tree. */
 export async function flagChanges(
   record: SandboxRecord,
   config: GitConfigEntry[],
+  from: string,
   changes: Change[],
-  symlinks: Map<string, string>,
   options: RunOptions = {},
 ): Promise<Flag[]> {
+  if (changes.length === 0) return [];
+  // All of them, since an old link can lead to a new file.
+  const symlinks = await symlinksAfter(record, from, changes);
   const { repo } = record;
   const isPackage = ({ path, status }: Change): boolean =>
     status !== 'deleted' && posix.basename(foldPath(path)) === 'package.json';

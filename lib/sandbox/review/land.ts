@@ -42,9 +42,12 @@ async function putBack(checkout: Git, inert: string[], tip: string, changes: Cha
   await checkout.run([...inert, 'checkout-index', '--force', '--index', '-z', '--stdin'], { input, group: true });
 }
 
+/** Holds git's output until it has ended. Written to a pipe whose reader was killed, it would end git half-way. */
+const QUIET_MERGE = 'alias.agent-infra-land=!f() { said=$(git merge "$@" 2>&1) || printf %s "$said" >&2; }; f';
+
 /** What git says when it refuses before it writes a file. */
 const REFUSED =
-  /would be overwritten|would lose untracked|not uptodate|index\.lock|Not possible to fast-forward|signature/i;
+  /would be overwritten|would lose untracked|not uptodate|index\.lock|Not possible to fast-forward|GPG signature/;
 
 /** Moves the target to `result`, with its checkout. One git process does it, in a group of its own, so killing us does not cut it short. */
 export async function land(
@@ -71,8 +74,16 @@ export async function land(
   }
   const changes = await requireRoom(record, config, target, result);
   const inert = inertArgs(config, record.config.git.trusted_filters);
-  const settings = [...inert, ...PATIENT, '-c', `branch.${branch}.mergeOptions=`];
-  const args = [...settings, 'merge', '--ff-only', '--quiet', '--no-autostash', '--no-overwrite-ignore', result];
+  const settings = [...inert, ...PATIENT, '-c', `branch.${branch}.mergeOptions=`, '-c', QUIET_MERGE];
+  const args = [
+    ...settings,
+    'agent-infra-land',
+    '--ff-only',
+    '--quiet',
+    '--no-autostash',
+    '--no-overwrite-ignore',
+    result,
+  ];
   const { stderr } = await checkout.run(args, { env: { GIT_REFLOG_ACTION: action }, group: true, allowFailure: true });
   const now = await checkout.resolve('HEAD');
   if (now === result) return;

@@ -10,13 +10,14 @@ import { withLock } from '../state/lock.ts';
 import { listChanges, someOf } from './changes.ts';
 import { clearChecks, runCheck } from './check.ts';
 import { compose, type Strategy } from './compose.ts';
-import { type Flag, flagChanges, listSymlinks } from './flags.ts';
+import { type Flag, flagChanges } from './flags.ts';
 import { freshen } from './freshen.ts';
 import { storeGit } from './inert.ts';
 import { land, requireRoom } from './land.ts';
 import { leftToDo } from './left-to-do.ts';
 import { signResult } from './sign-result.ts';
 import { pinSource, type SourceOptions } from './source.ts';
+import { keepSubmoduleCommits } from './submodules.ts';
 import { readTarget, targetName } from './target.ts';
 
 export interface MergeOptions extends SourceOptions {
@@ -106,8 +107,8 @@ async function mergeLocked(record: SandboxRecord, into: string, options: MergeOp
   const { result } = composed;
   if (result === target.tip) return outcome;
 
-  const [changes, symlinks] = await Promise.all([listChanges(git, target.tip, result), listSymlinks(git, result)]);
-  const flagged = await flagChanges(record, config, changes, symlinks);
+  const changes = await listChanges(git, target.tip, result);
+  const flagged = await flagChanges(record, config, target.tip, changes);
   await requireRoom(record, config, target, result);
   await requireAccepted(record, flagged, options);
   if (check !== undefined)
@@ -115,6 +116,7 @@ async function mergeLocked(record: SandboxRecord, into: string, options: MergeOp
   const copies = await signResult(plan, composed);
   const [to, commit] = [copies.get(result) ?? result, copies.get(tip) ?? tip];
   signal?.throwIfAborted();
+  await keepSubmoduleCommits(record, changes);
   await land(record, config, target, to);
 
   // The branch follows its signed copy, unless it has moved on. The trees are the same, so no index changes.

@@ -1,6 +1,7 @@
 import { dirname, posix } from 'node:path';
 import { readHostGitConfig } from '../gitconfig/host-config.ts';
 import { branchRef } from '../records/record.ts';
+import { NO_FETCH } from '../shared/git.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { writeStored } from '../state/store.ts';
 import { mergeBaseOf, shortName } from './base.ts';
@@ -11,7 +12,7 @@ import { mergeTrees } from './merge-trees.ts';
 
 /** No new work starts after this. What is left is taken up by the next call. */
 const BUDGET_MS = 1000;
-const PATIENCE = { timeoutMs: 10_000 };
+const PATIENCE = { timeoutMs: 10_000, env: NO_FETCH };
 const AT_ONCE = 4;
 const MAX_PATHS = 20;
 
@@ -76,7 +77,7 @@ export async function tryMerges(
     fill('conflicts', pairs as [string, string][], async (pair) => {
       const { conflicts } = known.conflicts[pair.join()]
         ? { conflicts: undefined }
-        : await mergeTrees(repo, inert, pair, { env, ...PATIENCE });
+        : await mergeTrees(repo, inert, pair, { ...PATIENCE, env: { ...NO_FETCH, ...env } });
       return conflicts?.length === 0 ? ['a renamed folder'] : (conflicts ?? []);
     }),
   );

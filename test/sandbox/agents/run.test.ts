@@ -64,6 +64,13 @@ oneEngine(
       expect(await world.git(repo, 'log', '-1', '--format=%s', 'a')).toBe('survived');
     });
 
+    test('rollback undoes the latest run', async () => {
+      await task('echo kept > first');
+      await task('rm first; echo x > second');
+      expect((await ai('rollback', 'a')).stdout).toContain('Before a run of');
+      expect(await inside('cat first; rm first; test ! -e second')).toBe('kept');
+    });
+
     test('Ctrl-C stops the agent', async () => {
       const client = world.spawnAi(['sandbox', 'agent', 'a', '-p', `echo begun; ${waitFor('never')}`]);
       await once(client.stdout, 'data');

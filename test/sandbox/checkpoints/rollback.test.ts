@@ -75,6 +75,18 @@ oneEngine('checkpoints', (engine) => {
     expect((await world.run('git', ['cat-file', '-e', notes], { cwd: box.repo })).exitCode).not.toBe(0);
   });
 
+  test('a file that was taken out of the index and ignored keeps its content', async () => {
+    await box.sh(clean);
+    const tracked = await take();
+    await box.sh('git rm -q --cached a.txt; echo a.txt > .gitignore; echo mine > a.txt');
+    await json('rollback', await take());
+    expect(await box.sh('cat a.txt')).toBe('mine');
+    await json('rollback', tracked);
+    expect(await box.sh('cat a.txt')).toBe('a');
+    await json('rollback');
+    expect(await box.sh('cat a.txt')).toBe('mine');
+  });
+
   test('a rollback leaves a conflicted merge on another branch, and its undo returns there', async () => {
     await box.sh(clean);
     const id = await take();

@@ -55,6 +55,16 @@ oneEngine('diff', (engine) => {
     });
   });
 
+  test('an uncommitted edit cannot hide what was committed', async () => {
+    await s.commit('echo bad > a.txt; echo bad > .envrc');
+    await s.inside('echo a > a.txt; rm .envrc');
+    expect(await s.box.diff()).toMatchObject({
+      files: [],
+      flagged: [{ path: '.envrc' }],
+      warnings: [expect.stringContaining('--committed shows: .envrc, a.txt')],
+    });
+  });
+
   test('a hostile worktree runs nothing, hides nothing and cannot drive the terminal', async () => {
     for (const key of ['filter.f.clean', 'diff.d.textconv', 'diff.d.command', 'diff.external'])
       await world.git(s.repo, 'config', key, `touch ${s.mark}`);

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, beforeEach, expect, test } from 'vitest';
@@ -122,11 +123,12 @@ oneEngine('merge', (engine) => {
       s.repo,
       'config',
       'filter.slow.smudge',
-      `touch ${began}; until [ -e ${go} ]; do sleep 0.05; done; cat`,
+      `touch ${began}; until [ -e ${go} ]; do sleep 0.05; done; echo noise >&2 && cat`,
     );
     const child = world.spawnAi(['sandbox', 'merge', 'x']);
     await until(() => existsSync(began));
     child.kill('SIGKILL');
+    await once(child, 'exit');
     world.write(go, '');
     await until(async () => (await s.host('git rev-parse HEAD')) === tip);
     expect(await s.host('git status --porcelain')).toBe('');
@@ -145,6 +147,23 @@ oneEngine('merge', (engine) => {
     const { signed, commit } = await s.box.merge();
     expect([signed, await log('%G?')]).toEqual([2, 'G\nG\nN']);
     expect(await s.inside('git rev-parse HEAD')).toBe(commit);
+  });
+
+  test("a submodule's uncommitted work stops it, and its commit outlives the sandbox's refs", async () => {
+    const [repo, lib] = [await world.repo(), await world.repo()];
+    const host = (script) => world.ok('sh', ['-ec', script], { cwd: repo });
+    await host(`git -c protocol.file.allow=always submodule -q add ${lib} lib; git commit -qm Lib`);
+    const box = await createSandbox({ repo, branch: 'z' });
+    await box.exec('echo inner > lib/new');
+    expect((await box.diff()).warnings).toEqual([expect.stringContaining('submodules is not shown: lib')]);
+    await expect(box.merge({ uncommitted: 'include' })).rejects.toMatchObject({ code: 'UNCOMMITTED_WORK' });
+    await box.exec('cd lib; git add new; git commit -qm Inner');
+    const { flagged, warnings } = await box.merge({ uncommitted: 'include', acceptFlagged: true, remove: true });
+    expect([flagged[0].path, warnings]).toEqual(['lib', [expect.stringContaining('git submodule update')]]);
+    await host(
+      `cd lib; git for-each-ref --format='delete %(refname)' refs/sandbox | git update-ref --stdin; git gc -q --prune=now`,
+    );
+    expect(await host('git submodule -q update --no-fetch; cat lib/new')).toBe('inner');
   });
 
   test('a stopped sandbox lands on a branch with no checkout, and is removed', async () => {

@@ -19,6 +19,8 @@ export interface Manifest {
   /** A tree of the changed files' exact bytes, and the changed paths that had no file. */
   files: string;
   absent: string[];
+  /** Paths of HEAD that were taken out of the index and had an ignored file. */
+  ignored: string[];
   /** A tree of the git directory's files for a merge or rebase that was under way. */
   operation: string | null;
 }

@@ -47,7 +47,7 @@ async function restoreFiles(git: PartGit, manifest: Manifest): Promise<void> {
   const { head, entries } = await readStatus(git);
   const touched = new Set([...entries.map(({ path }) => path), ...(await pathsBetween(git, head, manifest.head))]);
   const saved = new Set(await pathsIn(git, manifest.files));
-  const listed = new Set([...saved, ...manifest.absent]);
+  const listed = new Set([...saved, ...manifest.absent, ...manifest.ignored]);
 
   await git.run(['read-tree', '--reset', manifest.head ?? (await emptyTree(git))]);
   // `S` marks what a sparse checkout leaves out.

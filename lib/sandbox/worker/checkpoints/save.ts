@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Streamed } from '../../channel/calls.ts';
-import { filesInTheWay, fromLatin1, isStorable, nulInput } from '../../shared/byte-paths.ts';
+import { filesInTheWay, fromLatin1, isStorable, nulInput, occupant } from '../../shared/byte-paths.ts';
 import type { SavedPart, SaveRequest } from '../../shared/checkpoint-protocol.ts';
 import { GITLINK_MODE, Git } from '../../shared/git.ts';
-import { readStatus, type StatusEntry } from '../../shared/status.ts';
+import { readStatus, type Status, type StatusEntry } from '../../shared/status.ts';
 import { readHead } from '../git/mirror.ts';
 import {
   gitOfPart,
@@ -28,10 +28,11 @@ async function treeOfFiles(scratch: string, folder: string, paths: string[]): Pr
 }
 
 /** What restoring a manifest would write over, ignored or not. */
-async function overwrittenBy(git: PartGit, manifest: string, head: string | undefined): Promise<string[]> {
+async function overwrittenBy(git: PartGit, manifest: string, { head, entries }: Status): Promise<string[]> {
   const wanted = await readManifest(git, manifest);
-  const paths = [...(await pathsIn(git, wanted.files)), ...(await pathsBetween(git, head, wanted.head, 'A'))];
-  return paths.flatMap((path) => filesInTheWay(git.workTree, path));
+  const written = [...(await pathsIn(git, wanted.files)), ...(await pathsBetween(git, head, wanted.head, 'A'))];
+  const deleted = entries.filter(({ exists }) => !exists).map(({ path }) => path);
+  return [...written, ...wanted.absent, ...deleted].flatMap((path) => filesInTheWay(git.workTree, path));
 }
 
 /** Each path is first taken out of the index, since it may have several stages. */
@@ -55,11 +56,14 @@ async function describe(
   const present = new Set(
     [
       ...changed.filter(({ exists }) => exists).map(({ path }) => path),
-      ...(before ? await overwrittenBy(git, before, head) : []),
+      ...(before ? await overwrittenBy(git, before, { head, entries }) : []),
     ].filter((path) => isStorable(git.workTree, path)),
   );
   const files = await treeOfFiles(scratch, git.workTree, [...present]);
   const state = git.operation() ? OPERATION_FILES.flatMap((name) => filesInTheWay(git.gitDir, name)) : [];
+  const unsaved = changed.filter(({ path }) => !present.has(path));
+  const isIgnored = ({ path, staged }: StatusEntry): boolean =>
+    staged?.length === 0 && occupant(git.workTree, path)?.path === path && isStorable(git.workTree, path);
   const manifest: Manifest = {
     version: 1,
     head: head ?? null,
@@ -68,7 +72,8 @@ async function describe(
     index: indexInfo(entries, '0'.repeat(files.length)),
     intentToAdd: entries.filter(({ intentToAdd }) => intentToAdd).map(({ path }) => path),
     files,
-    absent: changed.map(({ path }) => path).filter((path) => !present.has(path)),
+    absent: unsaved.filter((entry) => !isIgnored(entry)).map(({ path }) => path),
+    ignored: unsaved.filter(isIgnored).map(({ path }) => path),
     operation: state.length > 0 ? await treeOfFiles(scratch, git.gitDir, state) : null,
   };
   const oid = await new Git(scratch).text(['hash-object', '-w', '--stdin'], { input: JSON.stringify(manifest) });
