@@ -12,7 +12,9 @@ import { byHand } from './contenders/by-hand.ts';
 import { devcontainer, setUpDevcontainer } from './contenders/devcontainer.ts';
 import { cli, library } from './contenders/ours.ts';
 import { sandcastle } from './contenders/sandcastle.ts';
-import type { Box, Column, Contender } from './types.ts';
+import { addHistory } from './history.ts';
+import type { Box, Column, Contender, Scenario } from './types.ts';
+import { equipUser } from './user.ts';
 
 const SPARE_BEGUN_MS = 700;
 
@@ -46,12 +48,14 @@ export class Field {
     this.world = makeWorld(engine, { spare: true });
   }
 
-  async open(files: number): Promise<void> {
+  async open({ files = 500, history }: Scenario): Promise<void> {
     const project = { 'package.json': '{}\n', '.gitignore': 'node_modules\n.sandcastle\n' };
     // A large first commit would start a `gc` in the background, which the one below then refuses to join.
     await this.world.ok('git', ['config', '--global', 'gc.auto', '0']);
     this.repo = await this.world.repo({ ...sourceFiles(files), ...project });
+    if (history) await addHistory(this);
     await this.run('git', 'gc', '--quiet');
+    await equipUser(this.world);
     if (this.engine.backend !== 'bubblewrap' && machine().images === 'stand-in') await this.useOwnNode();
     const first = await this.create('ai CLI');
     if (this.engine.backend !== 'bubblewrap') await this.shareImage();

@@ -19,6 +19,7 @@ const podman = isRoot ? 'podman' : 'podman-rootless';
 const { values } = parseArgs({
   options: {
     only: { type: 'string' },
+    all: { type: 'boolean' },
     runs: { type: 'string', default: '7' },
     engines: { type: 'string', default: `docker,${podman},bubblewrap` },
   },
@@ -48,7 +49,7 @@ try {
   const outcomes: Outcome[] = [];
   for (const name of names) {
     const scenario: Scenario = (await import(join(folder, `${name}.ts`))).default;
-    if (scenario.slow && !values.only) continue;
+    if (scenario.slow && !values.only && !values.all) continue;
     console.error(`Measuring ${name}`);
     const cells = await runScenario(scenario, runs, interrupt.signal);
     for (const { engine, column, failure } of cells.filter((cell) => cell.failure)) {

@@ -2,6 +2,8 @@ import { type EngineName, machine } from '../test/support/machine.ts';
 import { Field } from './field.ts';
 import type { Column, Sample, Scenario } from './types.ts';
 
+const SLOW_RUNS = 3;
+
 export interface Cell {
   engine: EngineName;
   column: Column;
@@ -11,17 +13,18 @@ export interface Cell {
 
 /** Each round takes one sample of every cell, so that a busy moment falls on all alike. */
 export async function runScenario(scenario: Scenario, runs: number, signal: AbortSignal): Promise<Cell[]> {
-  const fields = machine().engines.map((engine) => new Field(engine));
+  const engines = machine().engines.filter(({ backend }) => scenario.backends?.includes(backend) ?? true);
+  const fields = engines.map((engine) => new Field(engine));
   const entries: { cell: Cell; field: Field; sample?: Sample }[] = [];
   try {
     for (const field of fields) {
-      await field.open(scenario.files ?? 500);
+      await field.open(scenario);
       for (const column of scenario.columns.filter((each) => field.has(each))) {
         entries.push({ cell: { engine: field.engine.name, column, samples: [] }, field });
       }
     }
     // Round 0 warms up and is not kept. Each round starts one cell later, so that none is always first.
-    for (let round = 0; round <= runs; round++) {
+    for (let round = 0; round <= (scenario.slow ? Math.min(runs, SLOW_RUNS) : runs); round++) {
       const first = round % entries.length;
       for (const entry of [...entries.slice(first), ...entries.slice(0, first)]) {
         const { cell, field } = entry;

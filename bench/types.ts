@@ -43,10 +43,14 @@ export interface Scenario {
   /** Defaults to ms. */
   unit?: string;
   columns: Column[];
-  /** Runs only when named with `--only`. */
+  /** Runs only when named with `--only`, or with `--all`, and at most three times. */
   slow?: boolean;
   /** The size of the repository. Defaults to 500. */
   files?: number;
+  /** Gives the repository 20,000 commits and 10,000 refs. */
+  history?: boolean;
+  /** Defaults to all. */
+  backends?: string[];
   /** Gets one column ready on one engine. Sandboxes that are left are removed after the scenario. */
   prepare(field: Field, column: Column): Promise<Sample>;
   targets: Target[];

@@ -4,9 +4,10 @@ import type { Scenario } from '../types.ts';
 
 export default {
   title: 'Create and first command, 50,000 files',
-  columns: ['ai CLI', 'Sandcastle', 'git worktree add'],
+  columns: ['ai CLI', 'git worktree add'],
   files: 50_000,
   slow: true,
+  backends: ['docker'],
   prepare: async (field, column) => async () => {
     if (column !== 'git worktree add') return timeCreate(field, column);
     const start = performance.now();

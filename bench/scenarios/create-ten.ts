@@ -4,6 +4,8 @@ import type { Scenario } from '../types.ts';
 export default {
   title: 'Ten creates at once',
   columns: SANDBOX_TOOLS,
+  slow: true,
+  backends: ['docker', 'bubblewrap'],
   prepare: async (field, column) => () => timeCreate(field, column, 10),
   targets: [
     { title: 'CLI on Docker / best peer', value: (m) => m('docker', 'ai CLI') / bestPeer(m), atMost: 0.5 },

@@ -3,8 +3,8 @@ import type { Scenario } from '../types.ts';
 
 export default {
   title: 'Remove',
-  // The devcontainer CLI cannot remove a container.
-  columns: ['ai CLI', 'ai library', 'Sandcastle', 'by hand'],
+  // The devcontainer CLI cannot remove a container, and Sandcastle waits ten seconds for its own to end.
+  columns: ['ai CLI', 'ai library', 'by hand'],
   prepare: async (field, column) => async () => {
     const box = await readyBox(field, column);
     return timed(() => field.remove(box));

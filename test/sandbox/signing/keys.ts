@@ -15,7 +15,7 @@ export async function makeGpgKey(world: World, user = 'Test <test@example.com>',
   await world.ok('sh', ['-c', 'mkdir -p -m 700 ~/.gnupg && echo s2k-count 65536 > ~/.gnupg/gpg-agent.conf']);
   const generate = ['--batch', '--status-fd=1', '--pinentry-mode=loopback', `--passphrase=${passphrase}`];
   const status = await world.ok('gpg', [...generate, '--quick-generate-key', user, 'ed25519', 'sign']);
-  return /KEY_CREATED . (\w+)/.exec(status)[1];
+  return /KEY_CREATED . (\w+)/.exec(status)?.[1];
 }
 
 /** Makes the user an SSH key that host git accepts as the user's. */
