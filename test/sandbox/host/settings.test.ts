@@ -77,7 +77,7 @@ test("a runtime's hosts follow the user's own mirrors", async () => {
       '.config/pip/pip.conf': '[global]\r\nindex-url = https://u:p@pip.corp.test/simple\r\n',
       '.m2/settings.xml':
         '<!-- <mirror><url>https://old.test</url></mirror> --><mirror><url>https://maven.corp.test/all</url></mirror>',
-      '.cargo/config.toml': 'registry = "sparse+https://cargo.corp.test/"',
+      '.cargo/config.toml': '[source.corp]\nregistry = "sparse+https://cargo.corp.test/"',
     },
     { GOPROXY: 'https://go.corp.test,direct' },
   );
