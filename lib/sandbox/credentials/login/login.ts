@@ -19,13 +19,14 @@ const PAGE = '/dev/shm/login-page';
 const SANDBOX_OWN = [PLACEHOLDER, `:${GATEWAY_PORT}/`, INSIDE.home];
 const MAX_FILE_BYTES = 256 * 1024;
 
-/** Gives the CLI a browser that only notes the page. Gemini CLI looks for a display before it tries one. */
+/** Gives the CLI a browser that only notes the page. Gemini CLI tries one only with a display, and a person. */
 const WITH_BROWSER = `
 mkdir -p ~/browser ${HOME}
 printf '#!/bin/sh\\necho "$1" > ${PAGE}.new && mv ${PAGE}.new ${PAGE}\\n' > ~/browser/xdg-open
 chmod +x ~/browser/xdg-open
 export BROWSER="$HOME/browser/xdg-open" PATH="$HOME/browser:$PATH" DISPLAY=:none
 export HOME=${HOME}
+unset CI DEBIAN_FRONTEND
 cd && exec env "$@"`;
 
 export interface LoginOptions extends Operation {
