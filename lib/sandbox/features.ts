@@ -6,6 +6,7 @@ import type { GitConfigEntry } from './gitconfig/host-config.ts';
 import type { ImageStep } from './image/recipe.ts';
 import type { Check } from './lifecycle/verify.ts';
 import { prepareNetwork } from './network/prepare.ts';
+import { policyFeature } from './policy/feature.ts';
 import type { Operation } from './progress.ts';
 import type { SandboxRecord } from './records/record.ts';
 import { remoteFeature } from './remote/feature.ts';
@@ -57,6 +58,7 @@ export const FEATURES: Feature[] = [
   agentsFeature,
   remoteFeature,
   { prepare: prepareNetwork },
+  policyFeature,
   signingFeature,
   remotesFeature,
   githubFeature,

@@ -22,6 +22,8 @@ export interface Engine {
   remapsUsers?: boolean;
   /** Whether SELinux labels confine its containers. */
   selinux: boolean;
+  /** Set where this process is itself in one of the engine's containers: its mounts, which are all that the two share. */
+  callerMounts?: Pick<Mount, 'source' | 'target'>[];
   /** The limits that it can enforce. */
   enforces: Record<keyof Limits, boolean>;
   /** What the machine or VM that runs the sandboxes has. */
@@ -70,6 +72,11 @@ export interface Plan extends Instance {
   shmBytes: number;
   /** Gives it a route to the outside, from a network namespace of its own. Otherwise it has only loopback. */
   network?: boolean;
+  /** An engine's network to join, in place of that route. */
+  engineNetwork?: string;
+  /** Leaves only mounts and temporary folders writable. */
+  readOnlyRoot?: boolean;
+  ociRuntime?: string;
   /** Never a secret, since engines show it. The backend supplies PATH. */
   env: Record<string, string>;
   labels: Record<string, string>;

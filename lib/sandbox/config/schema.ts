@@ -9,6 +9,7 @@ import { image } from './sections/image.ts';
 import { limits } from './sections/limits.ts';
 import { network } from './sections/network.ts';
 import { notify } from './sections/notify.ts';
+import { policy } from './sections/policy.ts';
 import { selinux } from './sections/selinux.ts';
 import { services } from './sections/services.ts';
 import { workspace } from './sections/workspace.ts';
@@ -26,6 +27,7 @@ export const schema = table({
   limits,
   selinux,
   network,
+  policy,
   workspace,
   env,
   git,

@@ -34,13 +34,18 @@ export function tellBroker<T>(
 }
 
 /** On a busy machine, a sandbox that runs can take longer to start its worker than any later call may. */
-async function awaitWorker(record: BaseRecord, signal: AbortSignal | undefined, tries = 4): Promise<void> {
-  try {
-    await tellBroker('reach', record);
-  } catch (error) {
-    if (codeOf(error) !== 'NO_ANSWER' || tries === 1 || signal?.aborted) throw error;
-    await awaitWorker(record, signal, tries - 1);
+async function awaitWorker(record: BaseRecord, signal: AbortSignal | undefined): Promise<void> {
+  const seconds = record.config.policy.ready_timeout;
+  const deadline = Date.now() + seconds * 1000;
+  for (let timeoutMs = seconds * 1000; timeoutMs > 0; timeoutMs = deadline - Date.now()) {
+    try {
+      return await tellBroker('reach', record, {}, { timeoutMs });
+    } catch (error) {
+      if (codeOf(error) !== 'NO_ANSWER' || signal?.aborted) throw error;
+    }
   }
+  const hint = 'Raise policy.ready_timeout if the machine is busy. `ai sandbox doctor` checks it.';
+  throw new SandboxError('NO_ANSWER', `It was not ready within policy.ready_timeout, ${seconds} s.`, hint);
 }
 
 async function startInstance(record: BaseRecord, plan: Plan, { onProgress }: Operation, spare?: Spare): Promise<void> {

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { resolveLimits } from '../backends/limits.ts';
 import type { Engine, Mount, Plan } from '../backends/types.ts';
 import type { Contribution } from '../features.ts';
+import { engineNetworkOf } from '../policy/feature.ts';
 import { shortHash, slug } from '../records/names.ts';
 import { type BaseRecord, foldersOf, instanceOf } from '../records/record.ts';
 import { ownerId } from '../remote/owner.ts';
@@ -47,13 +48,16 @@ export function planOf(record: BaseRecord, added: Contribution[]): Plan {
     limits: resolveLimits(engine, config.limits),
     shmBytes: 1024 ** 3,
     network: added.some(({ network }) => network),
+    engineNetwork: engineNetworkOf(config),
+    readOnlyRoot: config.policy.read_only_root,
+    ociRuntime: config.policy.oci_runtime,
     env: {
       HOME: INSIDE.home,
       USER: SANDBOX_USER,
       LANG: 'C.UTF-8',
       ...Object.assign({}, ...added.map(({ env }) => env)),
     },
-    labels: Object.fromEntries([ownerLabel(engine), [SANDBOX_LABEL, record.name]]),
+    labels: { ...config.policy.labels, ...Object.fromEntries([ownerLabel(engine), [SANDBOX_LABEL, record.name]]) },
     user: hostUser(),
     relabel: config.selinux.relabel,
     // A worker that is killed comes back. One that cannot start ends the sandbox, which reports why.

@@ -10,6 +10,7 @@ import { stashesUntrackedFiles } from '../git/stashes.ts';
 import { hostUnits } from '../git/stores.ts';
 import type { ImageStep } from '../image/recipe.ts';
 import { readAnswers } from '../needs/answers.ts';
+import { underPolicy } from '../policy/feature.ts';
 import type { Repository, SandboxRecord } from '../records/record.ts';
 import type { Unit } from '../shared/git-protocol.ts';
 
@@ -53,7 +54,7 @@ export async function preflight(
   known?: Engine,
 ): Promise<Setup> {
   const runtimes = runtimesOf(repo, config);
-  const engine = known ?? (await chooseEngine(config, context));
+  const engine = await underPolicy(known ?? (await chooseEngine(config, context)), config);
   resolveLimits(engine, config.limits);
   const [copiedUnits, steps] = await Promise.all([
     unitsToCopy(repo, config, engine, context),

@@ -23,7 +23,8 @@ export function stateFolder(): string {
   return process.env.AGENT_INFRA_HOME || join(homedir(), '.agent-infra');
 }
 
-function spellingsOf(folder: string): string[] {
+/** A path as it is written and, where it exists, as it really is. */
+export function spellingsOf(folder: string): string[] {
   try {
     return [resolve(folder), realpathSync.native(folder)];
   } catch {

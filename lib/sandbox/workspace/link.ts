@@ -38,7 +38,9 @@ export function workspaceLink(link: Link): FeatureLink {
 export function envLink(link: Link<BaseRecord>): FeatureLink {
   const held = (name: string): string | undefined => link.recall<string>(`env.${name}`);
   const commandEnv = (): Record<string, string> => {
-    const values = Object.entries(link.record.config.env)
+    const { env, policy } = link.record.config;
+    const allowed = Object.fromEntries(policy.env_allowlist.map((name) => [name, { from_host: name }]));
+    const values = Object.entries({ ...allowed, ...env })
       .map(([name, value]) => [name, typeof value === 'string' ? value : held(value.from_host)])
       .filter(([, value]) => value !== undefined);
     return values.length > 0 ? { ...Object.fromEntries(values), [ENV_MARK]: '1' } : {};
@@ -48,7 +50,7 @@ export function envLink(link: Link<BaseRecord>): FeatureLink {
     // Not before `create` has ended, or a setup could put the values in the cache.
     insideServices: { env: () => (link.work ? commandEnv() : {}) },
     onClient(env) {
-      for (const name of passedNames(link.record))
+      for (const name of passedNames(link.record).concat(link.record.config.policy.env_allowlist))
         if (typeof env[name] === 'string') link.remember(`env.${name}`, env[name]);
     },
     warnings: () => passedNames(link.record).flatMap((name) => (held(name) === undefined ? notSet(name) : [])),

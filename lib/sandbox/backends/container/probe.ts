@@ -1,9 +1,10 @@
-import { homedir, release } from 'node:os';
+import { homedir, hostname, release } from 'node:os';
 import { join } from 'node:path';
 import type { Operation } from '../../progress.ts';
 import { engineDown, engineRun } from '../engine-cli.ts';
 import { fileIdentity, PROBE_TIMEOUT_MS, remembered } from '../probe-cache.ts';
 import type { Engine } from '../types.ts';
+import { withCallerMounts } from './beside.ts';
 import {
   clientOf,
   type Endpoint,
@@ -15,7 +16,7 @@ import {
 } from './endpoint.ts';
 import { type DockerInfo, fromDockerInfo, fromPodmanInfo, type PodmanInfo } from './info.ts';
 
-async function ask(endpoint: Endpoint, operation: Operation): Promise<Engine> {
+async function describe(endpoint: Endpoint, operation: Operation): Promise<Engine> {
   const options = { signal: operation.signal, timeoutMs: PROBE_TIMEOUT_MS };
   const { stdout } = await engineRun(endpoint, ['info', '--format', '{{json .}}'], options);
   const info: DockerInfo | PodmanInfo = JSON.parse(stdout);
@@ -30,6 +31,10 @@ async function ask(endpoint: Endpoint, operation: Operation): Promise<Engine> {
   if (info.host.serviceIsRemote && !podman.url) podman = await podmanConnection(podman, operation);
   refuseRemotePodman(podman);
   return fromPodmanInfo(podman, info);
+}
+
+async function ask(endpoint: Endpoint, operation: Operation): Promise<Engine> {
+  return withCallerMounts(await describe(endpoint, operation), operation.signal);
 }
 
 function podmanSettings(): unknown {
@@ -53,6 +58,6 @@ export async function probeContainerEngine(
   // With no socket to try, only Podman on this kernel is known to be up: it has no daemon.
   if (!daemon && (endpoint.url || backend === 'docker' || process.platform !== 'linux'))
     return ask(endpoint, operation);
-  const inputs = [endpoint, daemon, fileIdentity(binary), release(), process.getuid?.(), podmanSettings()];
+  const inputs = [endpoint, daemon, fileIdentity(binary), release(), process.getuid?.(), podmanSettings(), hostname()];
   return remembered(backend, inputs, () => ask(endpoint, operation));
 }

@@ -1,12 +1,16 @@
 import { SandboxError } from '../../shared/errors.ts';
 import type { Engine, Limits, Mount, Plan } from '../types.ts';
 import { volumeMounts } from './volumes.ts';
+import { pathOnEngine } from './beside.ts';
 
 /** Docker's client copies these into each container from its own settings, passwords and all. */
 const PROXY_VARIABLES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((scheme) => [
   `${scheme}_proxy`,
   `${scheme.toUpperCase()}_PROXY`,
 ]);
+
+/** Docker would mount these `noexec`, which breaks the many builds that run what they unpack there. */
+const READ_ONLY_ROOT = ['--read-only', ...['/tmp', '/var/tmp'].map((path) => `--tmpfs=${path}:rw,exec,mode=1777`)];
 
 /** The environment for a client that runs a container. */
 export function withoutProxies(): NodeJS.ProcessEnv {
@@ -18,7 +22,8 @@ export function csv(fields: string[]): string {
   return fields.map((field) => (/[",\r\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(',');
 }
 
-function mountFlag(engine: Engine, { source, target, readOnly, ours, volume }: Mount, relabel: boolean): string {
+function mountFlag(engine: Engine, { target, readOnly, ours, volume, ...mount }: Mount, relabel: boolean): string {
+  const source = volume ? mount.source : pathOnEngine(engine, mount.source);
   if (volume) return `--mount=${csv(['type=volume', `source=${source}`, `target=${target}`])}`;
   // The label is the shared one, since a repository's sandboxes have folders in common.
   const label = engine.selinux && relabel && ours;
@@ -72,6 +77,7 @@ export function engineFlags(engine: Engine, env: Plan['env']): string[] {
 
 /** Never the host's own. Podman's `private` is its bridge, or when rootless slirp4netns or pasta. */
 function networkOf(engine: Engine, plan: Plan): string {
+  if (plan.engineNetwork) return plan.engineNetwork;
   if (!plan.network) return 'none';
   return engine.backend === 'podman' ? 'private' : 'bridge';
 }
@@ -105,6 +111,8 @@ export function runArgs(engine: Engine, plan: Plan): string[] {
     ...engineFlags(engine, plan.env),
     ...(engine.backend === 'podman' && engine.rootless ? ['--userns=keep-id'] : []),
     ...limitFlags(plan.limits),
+    ...(plan.readOnlyRoot ? READ_ONLY_ROOT : []),
+    ...(plan.ociRuntime ? [`--runtime=${plan.ociRuntime}`] : []),
     ...plan.mounts.map((mount) => mountFlag(engine, mount, plan.relabel)),
     ...volumeMounts(plan).map((fields) => `--mount=${csv(fields)}`),
     ...Object.entries(plan.env).map(([name, value]) => `--env=${name}=${value}`),
