@@ -1,6 +1,7 @@
 import type { AgentRun } from './sandbox/agents/logs.ts';
 import type { RunAgentOptions } from './sandbox/agents/run.ts';
 import type { Diagnosis, DoctorOptions } from './sandbox/doctor/doctor.ts';
+import type { FolderSandbox, FolderSandboxOptions, Pipeline, PipelineOptions } from './sandbox/folders/handles.ts';
 import type { PruneOptions, PruneReport } from './sandbox/prune/pass.ts';
 
 // Importing the package must stay cheap, so what is exported here loads the rest when it is called.
@@ -21,6 +22,8 @@ export type {
   ReadOptions,
   WriteOptions,
 } from './sandbox/files/types.ts';
+export type { Layout, LayoutMount, Paths } from './sandbox/folders/layout.ts';
+export type { Policy } from './sandbox/folders/over-folders.ts';
 export type { SyncStatus } from './sandbox/git/sync/status.ts';
 export {
   type AgentOptions,
@@ -45,7 +48,30 @@ export type { Flag } from './sandbox/review/flags.ts';
 export type { Merged, MergeOptions } from './sandbox/review/merge.ts';
 export { SandboxError } from './sandbox/shared/errors.ts';
 export type { SignedBranch } from './sandbox/signing/rewrite.ts';
-export type { AgentRun, Diagnosis, DoctorOptions, PruneOptions, PruneReport, RunAgentOptions };
+export type {
+  AgentRun,
+  Diagnosis,
+  DoctorOptions,
+  FolderSandbox,
+  FolderSandboxOptions,
+  Pipeline,
+  PipelineOptions,
+  PruneOptions,
+  PruneReport,
+  RunAgentOptions,
+};
+
+/** A sandbox over any folder, or over a layout of named ones. It has no network by default, and ends with this process. */
+export async function createFolderSandbox(options: FolderSandboxOptions): Promise<FolderSandbox> {
+  const cwd = process.cwd();
+  return (await import('./sandbox/folders/handles.ts')).folderSandbox(options, cwd);
+}
+
+/** The same, with a policy for each stage. All of them start now, or none. */
+export async function createPipeline<Stage extends string>(options: PipelineOptions<Stage>): Promise<Pipeline<Stage>> {
+  const cwd = process.cwd();
+  return (await import('./sandbox/folders/handles.ts')).pipeline(options, cwd);
+}
 
 /** Gives an agent a task in a branch's sandbox, which is created if need be. Aborting stops the agent. */
 export async function runAgent(options: RunAgentOptions): Promise<AgentRun> {

@@ -21,14 +21,25 @@ export function onTerminal(): boolean {
 const size = (): TerminalSize => ({ rows: process.stdout.rows || 24, columns: process.stdout.columns || 80 });
 
 /** Runs a command on this process's stdio, starting the sandbox if it has to, and gives the exit code to pass on. */
-export async function attach(record: SandboxRecord, request: ProcessRequest): Promise<number> {
+export function attach(record: SandboxRecord, request: ProcessRequest): Promise<number> {
+  return attachTo(record, request, (spawn) =>
+    withProgress((operation) => whenRunning(record, spawn, operation), { undoes: false }),
+  );
+}
+
+/** The same for any sandbox. `begin` makes the attempt to start the command. */
+export async function attachTo(
+  record: { name: string },
+  request: ProcessRequest,
+  begin: (spawn: () => Promise<SandboxProcess>) => Promise<SandboxProcess> = (spawn) => spawn(),
+): Promise<number> {
   const { stdin, stdout, stderr } = process;
   const terminal = onTerminal();
   const wanted = terminal
     ? { ...request, argv: terminalArgv(request.argv), env: { ...terminalEnv(), ...request.env }, terminal: size() }
     : request;
   const spawn = (): Promise<SandboxProcess> => spawnInSandbox(record, { ...wanted, stdin, stdout, stderr });
-  const command = await withProgress((operation) => whenRunning(record, spawn, operation), { undoes: false });
+  const command = await begin(spawn);
 
   let ended = false;
   for (const signal of FORWARDED) {

@@ -9,6 +9,7 @@ interface Entry {
 export const COMMANDS: Record<string, Entry> = {
   create: { summary: 'Give a branch its own worktree and sandbox', load: () => import('./commands/create.ts') },
   exec: { summary: 'Run a command, or open a shell, in a sandbox', load: () => import('./commands/exec.ts') },
+  run: { summary: 'Run a command on this folder in a throwaway sandbox', load: () => import('./commands/run.ts') },
   agent: { summary: 'Run a coding agent in yolo mode in a sandbox', load: () => import('./commands/agent.ts') },
   logs: { summary: "Show a headless agent's output", load: () => import('./commands/logs.ts') },
   login: {

@@ -1,13 +1,18 @@
+import { findDevcontainers } from '../sandbox/config/devcontainer/find.ts';
+import { hasRepositoryFile } from '../sandbox/config/files.ts';
 import { describeReach } from '../sandbox/config/reach.ts';
 import { grantTrust, pendingTrust, type TrustRequest } from '../sandbox/config/trust.ts';
 import type { ConfigPlace } from '../sandbox/config/types.ts';
-import { locate, mainCheckout } from '../sandbox/records/locate.ts';
+import { locate, mainCheckout, settingsPlace } from '../sandbox/records/locate.ts';
 import { printable } from '../sandbox/shared/text.ts';
 import { canPrompt } from './output.ts';
 
 /** The repository that we are in, even from one of its worktrees. */
 export async function configPlace(): Promise<ConfigPlace> {
-  const { root, commonDir } = await mainCheckout(await locate('.'));
+  const folder = process.cwd();
+  // `run` reads the settings of a folder that is in no repository.
+  const own = hasRepositoryFile(folder) || findDevcontainers(folder).length > 0;
+  const { root, commonDir } = own ? await settingsPlace(folder) : await mainCheckout(await locate('.'));
   return { repoRoot: root, commonDir };
 }
 

@@ -5,6 +5,8 @@ import { BaseSandbox, type Reached } from './base-handle.ts';
 import type { CheckpointOptions } from './checkpoints/checkpoint.ts';
 import type { RollbackOptions, RolledBack } from './checkpoints/rollback.ts';
 import type { Checkpoint } from './checkpoints/store.ts';
+import type { FolderSandbox, FolderSandboxOptions, Pipeline, PipelineOptions } from './folders/handles.ts';
+import type { Folders } from './folders/over-folders.ts';
 import type { SyncStatus } from './git/sync/status.ts';
 import type { CreateOptions } from './lifecycle/create.ts';
 import type { SandboxInfo } from './lifecycle/describe.ts';
@@ -109,6 +111,16 @@ export class Sandbox extends BaseSandbox {
     // Closing must not end a run that was meant to outlive this process.
     if (options.detach) this.#onClose ??= 'keep';
     return run;
+  }
+
+  /** A second sandbox on this worktree, under another profile or other settings. It ends with its handle. */
+  async withPolicy(options: Omit<FolderSandboxOptions, keyof Folders>): Promise<FolderSandbox> {
+    return (await import('./folders/handles.ts')).folderSandbox(options, '/', await this.#record(options));
+  }
+
+  /** The same, with a policy for each stage. */
+  async pipeline<Stage extends string>(options: Omit<PipelineOptions<Stage>, keyof Folders>): Promise<Pipeline<Stage>> {
+    return (await import('./folders/handles.ts')).pipeline(options, '/', await this.#record(options));
   }
 
   async start(operation?: Operation): Promise<void> {

@@ -1,5 +1,5 @@
 # session.sh <name> [command…]: runs a command, or a shell, in a tmux session that outlives the terminal.
-control=/agent-infra/control
+control=${0%/*}
 name=$1
 shift
 if [ $# -eq 0 ]; then

@@ -11,6 +11,7 @@ import { table } from '../table.ts';
 const KINDS: Record<Pruned['kind'], string> = {
   'interrupted-create': 'interrupted create',
   'interrupted-rm': 'interrupted rm',
+  ownerless: 'sandbox whose owner died',
   trash: 'removed sandbox',
   instance: 'sandbox with no record',
   spare: 'spare container',

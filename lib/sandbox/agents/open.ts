@@ -51,7 +51,14 @@ export function noAgent(names: string[], flag = '--tool'): SandboxError {
   return new SandboxError('NO_AGENT', 'No agent is configured, and none was found on this machine.', hint);
 }
 
+function refuseOnHost(backend: string): void {
+  if (backend !== 'host') return;
+  const message = 'An agent in yolo mode is not started on the host backend, which isolates nothing.';
+  throw new SandboxError('POLICY_UNSUPPORTED', message, 'Use another backend, or run the agent yourself with `exec`.');
+}
+
 async function inRunning(record: SandboxRecord, options: OpenAgentOptions, vet: Vet): Promise<OpenAgent> {
+  refuseOnHost(record.engine.backend);
   const installed = installedAgents(record);
   const wanted = options.tool === undefined ? undefined : findAgent(record.config, options.tool);
   const candidates = installed.filter(({ name }) => !wanted || name === wanted.name);
@@ -95,6 +102,7 @@ export async function openAgent(options: OpenAgentOptions, vet: Vet = () => {}):
   }
   const asked = found ? withOptions(found, options) : { profile: options.profile, overrides: options.config };
   const config = await configOf(await mainCheckout(place), asked);
+  refuseOnHost(config.backend);
   const configured = resolveAgents(config);
   const agent =
     options.tool === undefined

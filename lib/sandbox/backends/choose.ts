@@ -4,15 +4,19 @@ import type { Operation } from '../progress.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { probeBubblewrap } from './bubblewrap/probe.ts';
 import { probeContainerEngine } from './container/probe.ts';
+import { hostEngine } from './host.ts';
 import { findProgram } from './programs.ts';
 import type { BackendName, Engine } from './types.ts';
 
 export type EngineSettings = Pick<Config, 'backend' | 'engine' | 'channel'>;
 
-/** In order of preference. */
-const PROGRAMS: Record<BackendName, string> = { docker: 'docker', podman: 'podman', bubblewrap: 'bwrap' };
+/** `host` is never among those that are tried. */
+type Isolating = Exclude<BackendName, 'host'>;
 
-const INSTALL: Record<BackendName, string> = {
+/** In order of preference. */
+const PROGRAMS: Record<Isolating, string> = { docker: 'docker', podman: 'podman', bubblewrap: 'bwrap' };
+
+const INSTALL: Record<Isolating, string> = {
   docker: process.platform === 'darwin' ? 'Run `brew install colima docker`, then `colima start`.' : 'Install Docker.',
   podman: 'Install Podman.',
   bubblewrap: "Install the package `bubblewrap` with the system's package manager.",
@@ -21,12 +25,13 @@ const INSTALL: Record<BackendName, string> = {
 /** The backends that the settings allow, best first. */
 export function candidates({ backend, engine }: EngineSettings): BackendName[] {
   if (backend !== 'auto') return [backend];
-  const names = Object.keys(PROGRAMS) as BackendName[];
+  const names = Object.keys(PROGRAMS) as Isolating[];
   // Whoever names a program wants that one, not whatever else works.
   return engine ? [names.find((name) => basename(engine).includes(PROGRAMS[name])) ?? 'docker'] : names;
 }
 
 async function probe(backend: BackendName, config: EngineSettings, operation: Operation): Promise<Engine> {
+  if (backend === 'host') return hostEngine();
   if (backend === 'bubblewrap' && process.platform !== 'linux') {
     throw new SandboxError('ENGINE_UNSUPPORTED', 'bubblewrap runs only on Linux.', 'Use Docker or Podman.');
   }

@@ -30,6 +30,7 @@ export const ENDPOINT_VARIABLES: Record<BackendName, string[]> = {
     'STORAGE_OPTS',
     'XDG_DATA_HOME',
   ],
+  host: [],
   bubblewrap: [],
 };
 

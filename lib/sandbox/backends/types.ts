@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { Operation } from '../progress.ts';
 
-export type BackendName = 'docker' | 'podman' | 'bubblewrap';
+export type BackendName = 'docker' | 'podman' | 'bubblewrap' | 'host';
 
 /** A backend that was found to work, and how to reach it again. A sandbox's record keeps it. */
 export interface Engine {

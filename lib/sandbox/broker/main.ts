@@ -3,6 +3,7 @@ import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Services, serve, serviceNamed } from '../channel/calls.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
+import { reapOrphans, resumeFolderSandboxes } from '../folders/orphans.ts';
 import { installedBuild } from '../package-files.ts';
 import { listRecords } from '../records/store.ts';
 import { discardOldSpares, hasSpares } from '../spare/pool.ts';
@@ -45,6 +46,7 @@ async function takeOver(handedOver: Promise<void>): Promise<void> {
   if (keeperId && livePid(keeperId)) await Promise.race([handedOver, sleep(HAND_OVER_MS)]);
   const running = listRecords().filter(({ state }) => state === 'running');
   await Promise.allSettled(running.map(async ({ name }) => openLink(name, { running: true })));
+  await resumeFolderSandboxes();
   if (running.length > 0) ensureKeeper();
 }
 
@@ -100,7 +102,7 @@ async function main(unlock: () => void): Promise<void> {
   setInterval(() => {
     // The code that it has yet to load went with the old version. The keeper starts the new one.
     if (linkCount() > 0 && wasUpgraded(build)) process.exit(0);
-    const idle = !used && clients === 0 && linkCount() === 0 && !isHousekeeping() && !hasSpares();
+    const idle = !reapOrphans() && !used && clients === 0 && linkCount() === 0 && !isHousekeeping() && !hasSpares();
     void discardUnusedSpares();
     used = false;
     if (!idle && existsSync(brokerSocket())) return;

@@ -14,7 +14,8 @@ export function watchPointer(link: Link<BaseRecord>, record: SandboxRecord): Fol
   const check = async (): Promise<void> => {
     if (tripped || pointerInode(record) === record.pointerInode) return;
     tripped = true;
-    await stopAtOnce(link);
+    const beside = import('../folders/end.ts').then(({ endThoseBeside }) => endThoseBeside(record));
+    await Promise.all([stopAtOnce(link), beside]);
     // A worktree that is being deleted is left to the next command.
     if (pointerInode(record) === undefined) return;
     repairPointer(record);

@@ -128,6 +128,10 @@ class Checker {
       this.report([...path, ...keys], `${shown}${issue.message}`);
     }
     if (!result.success) return;
+    if (source.owner === 'repository' && setting.onlyUser?.(result.output)) {
+      this.report(path, `(${showValue(result.output)}) cannot be set by a repository; move it to ${userFile()}`);
+      return;
+    }
     const entry = { source, profile, path, setting, value: result.output };
     const file = setting.file ? readNamedFile(source, entry.value as string) : undefined;
     if (file && 'fault' in file) this.report(path, file.fault);

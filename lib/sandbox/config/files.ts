@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import type { TomlError } from 'smol-toml';
@@ -16,6 +16,13 @@ export function userFile(): string {
 
 export function repositoryFile(repoRoot: string): string {
   return join(repoRoot, '.agent-infra.toml');
+}
+
+/** An empty folder of that name is what holds it against a sandbox over the checkout. */
+export function hasRepositoryFile(repoRoot: string): boolean {
+  const path = repositoryFile(repoRoot);
+  const found = unlessMissing(() => lstatSync(path));
+  return found !== undefined && !(found.isDirectory() && !unlessMissing(() => readdirSync(path))?.length);
 }
 
 /** The user's files may be links, as dotfile managers make them. */

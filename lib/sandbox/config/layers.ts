@@ -1,7 +1,7 @@
 import { check, checkChoices, type Entry } from './check.ts';
 import { findDevcontainers } from './devcontainer/find.ts';
 import type { Devcontainer } from './devcontainer/types.ts';
-import { readToml, repositoryFile, userFile } from './files.ts';
+import { hasRepositoryFile, readToml, repositoryFile, userFile } from './files.ts';
 import { type Problem, refuseProblems } from './problems.ts';
 import { schema } from './schema.ts';
 import type { Node } from './setting.ts';
@@ -14,10 +14,15 @@ export interface Layers {
   devcontainer?: Devcontainer;
 }
 
-export async function readLayers(repoRoot: string | undefined, overrides: ConfigInput = {}): Promise<Layers> {
+export async function readLayers(
+  repoRoot: string | undefined,
+  overrides: ConfigInput = {},
+  underProfile: (ConfigInput | undefined)[] = [],
+): Promise<Layers> {
   const problems: Problem[] = [];
   const inputs = [await readToml('user', userFile(), problems)];
-  if (repoRoot !== undefined) inputs.push(await readToml('repository', repositoryFile(repoRoot), problems));
+  if (repoRoot !== undefined && hasRepositoryFile(repoRoot))
+    inputs.push(await readToml('repository', repositoryFile(repoRoot), problems));
   inputs.push({ source: { owner: 'options', name: 'options', folder: '.' }, data: overrides });
   const checked = inputs.map(({ source, data }) => check(source, data, problems));
   const found = repoRoot === undefined ? [] : findDevcontainers(repoRoot);
@@ -26,6 +31,9 @@ export async function readLayers(repoRoot: string | undefined, overrides: Config
       ? (await import('./devcontainer/read.ts')).readDevcontainer(repoRoot, found, problems)
       : undefined;
   const entries = [...checked, standIn].flatMap((layer) => layer?.entries ?? []);
+  // As the last of the user's own settings, which is where profiles begin.
+  for (const data of underProfile)
+    entries.push(...check({ owner: 'user', name: 'options', folder: '.' }, data ?? {}, problems).entries);
   refuseProblems([...problems, ...(await checkChoices(entries))]);
   return {
     entries,

@@ -12,6 +12,8 @@ type TrustRule<T> = 'free' | 'ask' | 'user' | ((value: T, own: T | undefined) =>
 interface Rules<T> {
   /** Defaults to `ask`. */
   trust?: TrustRule<T>;
+  /** Values that a repository's file cannot set, however much it is trusted. */
+  onlyUser?: (value: T) => boolean;
   /** What the value lets happen, shown when trust is asked for. */
   risk?: string;
   /** A list that adds to the lists under it, instead of replacing them. Each entry is trusted on its own. */

@@ -48,8 +48,7 @@ function chainOf(store: string): string[] {
 }
 
 /** Writes the stores' lists, and gives the mounts that they name. */
-export function mountStores(record: SandboxRecord): Mount[] {
-  const { control } = foldersOf(record);
+export function mountStores(record: SandboxRecord, control: string = foldersOf(record).control): Mount[] {
   const empty = join(control, 'stores/no-alternates');
   return hostUnits(record.repo).flatMap((unit) => {
     const gitDir = join(record.repo.commonDir, unit);

@@ -1,5 +1,5 @@
 import { backendOf } from '../backends/index.ts';
-import type { Plan } from '../backends/types.ts';
+import type { Mount, Plan } from '../backends/types.ts';
 import { broker, callIfRunning } from '../broker/client.ts';
 import type { CallOptions } from '../channel/calls.ts';
 import { type Contribution, FEATURES, type FeatureContext } from '../features.ts';
@@ -62,16 +62,19 @@ async function startInstance(record: BaseRecord, plan: Plan, { onProgress }: Ope
   await allSettled([starting, tellBroker('expect', record, { model })]);
 }
 
+/** What a branch's sandbox sees of the repository itself. */
+export function hostMounts(record: SandboxRecord, control?: string): Mount[] {
+  const tasks = tasksFolder(record);
+  return [
+    ...mountStores(record, control),
+    ...(tasks ? [{ source: tasks, target: INSIDE.shareTasks, readOnly: false, ours: false }] : []),
+  ];
+}
+
 /** Starts the sandbox's instance, unless the spare that it took will do, and waits until its worker answers. */
 export async function launch(record: SandboxRecord, context: FeatureContext, spare?: Spare): Promise<void> {
-  const tasks = tasksFolder(record);
   const added: Contribution[] = [
-    {
-      mounts: [
-        ...mountStores(record),
-        ...(tasks ? [{ source: tasks, target: INSIDE.shareTasks, readOnly: false, ours: false }] : []),
-      ],
-    },
+    { mounts: hostMounts(record) },
     ...(await allSettled(FEATURES.map(async (feature) => (await feature.prepare?.(record, context)) ?? {}))),
   ];
   writeControlFiles(record, context.hostGitConfig, added);

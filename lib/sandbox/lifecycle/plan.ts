@@ -1,10 +1,11 @@
 import { join } from 'node:path';
+import { isolates } from '../backends/index.ts';
 import { resolveLimits } from '../backends/limits.ts';
 import type { Engine, Mount, Plan } from '../backends/types.ts';
 import type { Contribution } from '../features.ts';
 import { engineNetworkOf } from '../policy/feature.ts';
 import { shortHash, slug } from '../records/names.ts';
-import { type BaseRecord, foldersOf, instanceOf } from '../records/record.ts';
+import { type BaseRecord, foldersOf, instanceOf, worktreeGitDir } from '../records/record.ts';
 import { ownerId } from '../remote/owner.ts';
 import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
@@ -17,28 +18,34 @@ export function ownerLabel(engine?: Engine): [name: string, value: string] {
   return ['agent-infra.owner', engine?.remote ? ownerId() : shortHash(statePath())];
 }
 
+const writable = (source: string, target: string): Mount => ({ source, target, readOnly: false, ours: true });
+
+/** A branch's own folders, for the sandbox that has this control folder. */
+export function branchMounts(record: BaseRecord, control: string): Mount[] {
+  const folders = foldersOf(record);
+  return [
+    writable(folders.workspace, INSIDE.workspace),
+    { ...writable(join(control, 'gitfile'), `${INSIDE.workspace}/.git`), readOnly: true },
+    writable(isolates(record.engine) ? folders.git : worktreeGitDir(record), INSIDE.git),
+    writable(folders.shareCommon, INSIDE.shareCommon),
+    writable(folders.shareBranch, INSIDE.shareBranch),
+  ];
+}
+
 /** Everything that is fixed when the sandbox starts. One without git has its workspace among the mounts `added`. */
 export function planOf(record: BaseRecord, added: Contribution[]): Plan {
   const { engine, config, branch } = record;
   const folders = foldersOf(record);
-  const writable = (source: string, target: string): Mount => ({ source, target, readOnly: false, ours: true });
   const control = (name: string, target: string): Mount => ({
     ...writable(join(folders.control, name), target),
     readOnly: true,
   });
-  const ofBranch = [
-    writable(folders.workspace, INSIDE.workspace),
-    control('gitfile', `${INSIDE.workspace}/.git`),
-    writable(folders.git, INSIDE.git),
-    writable(folders.shareCommon, INSIDE.shareCommon),
-    writable(folders.shareBranch, INSIDE.shareBranch),
-  ];
   return {
     ...instanceOf(record),
     image: record.image,
     hostname: `sandbox-${slug(branch ?? record.id, 40)}`,
     mounts: [
-      ...(branch === undefined ? [] : ofBranch),
+      ...(branch === undefined ? [] : branchMounts(record, folders.control)),
       writable(folders.home, INSIDE.home),
       control('', INSIDE.control),
       control('passwd', '/etc/passwd'),

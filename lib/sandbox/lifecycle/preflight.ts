@@ -24,12 +24,16 @@ export interface Setup {
 }
 
 export async function configOf(repo: Repository, options: SandboxRecord['options']): Promise<Config> {
-  const config = await loadConfig({ repoRoot: repo.root, commonDir: repo.commonDir, ...options });
+  return withAnswers(repo, await loadConfig({ repoRoot: repo.root, commonDir: repo.commonDir, ...options }));
+}
+
+/** Adds the packages that the user agreed to for this repository. */
+export function withAnswers(repo: Repository, config: Config): Config {
   config.image.packages = [...new Set([...config.image.packages, ...readAnswers(repo).packages])];
   return config;
 }
 
-function runtimesOf(repo: Repository, config: Config): Runtime[] {
+export function runtimesOf(repo: Repository, config: Config): Runtime[] {
   return resolveRuntimes(config.runtimes, repo.root ?? repo.commonDir);
 }
 
@@ -65,8 +69,8 @@ export async function preflight(
 
 /** Builds the image if it has to, on a backend that has images. */
 export async function imageFor(
-  { config, engine, runtimes, steps }: Setup,
-  context: FeatureContext,
+  { config, engine, runtimes, steps }: Omit<Setup, 'copiedUnits'>,
+  context: Omit<FeatureContext, 'hostGitConfig'>,
 ): Promise<string | undefined> {
   if (!backendOf(engine).usesImages) return undefined;
   const { ensureImage } = await import('../image/ensure.ts');

@@ -3,6 +3,7 @@ import { PROBE_TIMEOUT_MS } from '../backends/probe-cache.ts';
 import type { Engine, Mount } from '../backends/types.ts';
 import type { Config } from '../config/types.ts';
 import type { Feature } from '../features.ts';
+import { folderNames } from '../folders/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import type { WantedMount } from './mounts.ts';
 
@@ -36,6 +37,11 @@ export async function underPolicy(engine: Engine, config: Config): Promise<Engin
   const { mounts, oci_runtime, read_only_root } = config.policy;
   const network = engineNetworkOf(config);
   const containers = engine.backend === 'docker' || engine.backend === 'podman';
+  if (engine.backend === 'host') {
+    if (config.network.mode === 'none') throw unsupported('network.mode = "none"', engine);
+    if (mounts.length > 0) throw unsupported('policy.mounts', engine);
+    if (config.policy.read_only_workspace) throw unsupported('policy.read_only_workspace', engine);
+  }
   if (engine.remote && mounts.length > 0) throw unsupported('policy.mounts', engine);
   if (!containers && network) throw unsupported('policy.engine_network', engine);
   if (!containers && oci_runtime) throw unsupported('policy.oci_runtime', engine);
@@ -61,6 +67,9 @@ export const policyFeature: Feature = {
     }
     await extraMounts(config, engine);
     return undefined;
+  },
+  async halting(record) {
+    if (folderNames().length > 0) await (await import('../folders/end.ts')).endThoseBeside(record);
   },
   prepare: async ({ config, engine }) => ({ mounts: await extraMounts(config, engine) }),
 };

@@ -6,9 +6,10 @@ import { tryEngine } from '../backends/choose.ts';
 import { backendOf } from '../backends/index.ts';
 import type { Engine } from '../backends/types.ts';
 import { loadConfig } from '../config/load.ts';
+import { folderRecords } from '../folders/record.ts';
 import { pruneImages } from '../image/prune.ts';
 import { ownerLabel, SANDBOX_LABEL } from '../lifecycle/plan.ts';
-import { engineKey, instanceOf, type SandboxRecord } from '../records/record.ts';
+import { type BaseRecord, engineKey, instanceOf } from '../records/record.ts';
 import { listRecords, scanRecords } from '../records/store.ts';
 import { pruneVolumes } from '../remote/prune.ts';
 import { serviceInstances } from '../services/names.ts';
@@ -40,6 +41,7 @@ async function pruneInstances(pass: Pass, engine: Engine): Promise<void> {
     // An agent may be at work in a sandbox whose record cannot be read.
     else for (const name of await backend.labelled(engine, SANDBOX_LABEL, basename(folder))) known.add(name);
   }
+  for (const record of folderRecords()) known.add(instanceOf(record).name);
   // A service's name starts with its sandbox's, and Podman removes a sandbox only after its services.
   for (const name of names.filter((one) => !known.has(one)).sort((a, b) => b.length - a.length)) {
     await pass.drop('instance', name, () => backend.remove(engine, { name, folder: statePath('sandboxes', name) }));
@@ -48,14 +50,14 @@ async function pruneInstances(pass: Pass, engine: Engine): Promise<void> {
 
 async function pruneUnusedImages(pass: Pass, engine: Engine): Promise<void> {
   const stored = [...scanRecords('sandboxes'), ...scanRecords('trash')].filter(({ folder }) => !pass.gone.has(folder));
-  const wanted = listRecords(undefined, stored).flatMap(({ image }) => image ?? []);
+  const wanted = [...listRecords(undefined, stored), ...folderRecords()].flatMap(({ image }) => image ?? []);
   for (const { id, tag, bytes } of await pruneImages(engine, wanted, pass.options)) {
     pass.report.pruned.push({ kind: 'image', name: tag ?? id, bytes });
   }
 }
 
 /** `known` are the records from before anything was pruned, whose engines may be set nowhere else. */
-export async function pruneEngines(pass: Pass, known: SandboxRecord[]): Promise<void> {
+export async function pruneEngines(pass: Pass, known: BaseRecord[]): Promise<void> {
   const engines = known.map(({ engine }) => engine);
   await pass.attempt(async () => engines.push(...(await workingEngines(pass))));
   for (const engine of new Map(engines.map((one) => [engineKey(one), one])).values()) {

@@ -18,6 +18,7 @@ export interface Pruned {
   kind:
     | 'interrupted-create'
     | 'interrupted-rm'
+    | 'ownerless'
     | 'trash'
     | 'instance'
     | 'spare'

@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
+import { endFolderSandbox } from '../folders/end.ts';
+import { folderNames, folderRecords, isOrphan } from '../folders/record.ts';
 import { locate } from '../records/locate.ts';
+import { sandboxFolder } from '../records/record.ts';
 import { listRecords, scanRecords } from '../records/store.ts';
 import { discardSpare } from '../spare/discard.ts';
 import { spareFolders } from '../spare/spare.ts';
@@ -24,9 +27,13 @@ export async function prune(options: PruneOptions = {}): Promise<PruneReport> {
 
   await pruneLocks(pass);
   await pruneInterrupted(pass);
+  const owned = folderRecords();
+  for (const name of folderNames().filter(isOrphan)) {
+    await pass.drop('ownerless', name, () => endFolderSandbox(name, options), sandboxFolder(name));
+  }
   await pruneTrash(pass);
   for (const folder of spareFolders()) await pass.drop('spare', basename(folder), () => discardSpare(folder), folder);
-  await pruneEngines(pass, known);
+  await pruneEngines(pass, [...known, ...owned]);
   for (const repo of new Map(repos).values()) await pass.attempt(() => pruneRepository(pass, repo));
   await pruneRepositoryFolders(pass);
   await pruneSetupCache(pass);

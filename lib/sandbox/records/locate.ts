@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
-import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { gitEnv } from '../shared/git.ts';
 import { run } from '../shared/run.ts';
 import { records } from '../shared/text.ts';
@@ -94,4 +94,14 @@ export async function mainCheckout({ repo }: Place): Promise<Repository> {
     ...repo,
     root: root === repo.commonDir ? listRecords(repo).find((each) => each.repo.root)?.repo.root : root,
   };
+}
+
+/** Whose settings apply in a folder: the repository that it is in, or else the folder itself. */
+export async function settingsPlace(folder: string): Promise<Repository> {
+  try {
+    return await mainCheckout(await locate(folder));
+  } catch (error) {
+    if (!['NOT_A_REPOSITORY', 'COMMAND_MISSING', 'UNSUPPORTED_PATH'].includes(codeOf(error) ?? '')) throw error;
+    return { root: folder, commonDir: folder };
+  }
 }

@@ -116,8 +116,12 @@ export function engineKey({ binary, env }: Engine): string {
 export const WORKTREE_PREFIX = 'agent-infra-';
 
 /** Host git for the worktree, from our record and not from the pointer file in it. */
-export function worktreeGit({ repo, id, worktree }: SandboxRecord): Git {
-  return new Git(join(repo.commonDir, 'worktrees', WORKTREE_PREFIX + id), worktree);
+export function worktreeGit(record: SandboxRecord): Git {
+  return new Git(worktreeGitDir(record), record.worktree);
+}
+
+export function worktreeGitDir({ repo, id }: BaseRecord): string {
+  return join(repo.commonDir, 'worktrees', WORKTREE_PREFIX + id);
 }
 
 export function branchRef({ branch }: Pick<SandboxRecord, 'branch'>): string {

@@ -1,23 +1,31 @@
+/**
+ * Empty, but for our own programs on the host backend, which run from a folder that stands for the sandbox's root.
+ */
+export const ROOT = /^(.*)\/agent-infra\/control\/[^/]+$/.exec(process.argv[1] ?? '')?.[1] ?? '';
+
 /** Where things are inside every sandbox. */
 export const INSIDE = {
-  workspace: '/workspace',
-  home: '/home/devuser',
-  shareTasks: '/share/tasks',
-  shareCommon: '/share/common',
-  shareBranch: '/share/branch',
+  workspace: `${ROOT}/workspace`,
+  home: `${ROOT}/home/devuser`,
+  shareTasks: `${ROOT}/share/tasks`,
+  shareCommon: `${ROOT}/share/common`,
+  shareBranch: `${ROOT}/share/branch`,
   /** Each agent is installed in a folder of its name here. */
-  agents: '/opt/agent-infra/agents',
+  agents: `${ROOT}/opt/agent-infra/agents`,
   /** The sandbox's own git directory. */
-  git: '/agent-infra/git',
+  git: `${ROOT}/agent-infra/git`,
   /** Read-only object stores that the git directory borrows from. */
-  objects: '/agent-infra/objects',
+  objects: `${ROOT}/agent-infra/objects`,
   /** Read-only files that the host writes: the worker, its socket, and settings. */
-  control: '/agent-infra/control',
-  worker: '/agent-infra/control/worker.cjs',
+  control: `${ROOT}/agent-infra/control`,
+  worker: `${ROOT}/agent-infra/control/worker.cjs`,
   /** The host listens here when the channel is a mounted socket. */
-  channelSocket: '/agent-infra/control/channel.sock',
+  channelSocket: `${ROOT}/agent-infra/control/channel.sock`,
   /** The worker's own sockets, on the sandbox's private /tmp. */
-  run: '/tmp/.agent-infra',
+  run: `${ROOT}/tmp/.agent-infra`,
 } as const;
+
+/** Set for the worker of a sandbox that must not outlive its owner. */
+export const OWNED_VARIABLE = 'AGENT_INFRA_OWNED';
 
 export const SANDBOX_USER = 'devuser';

@@ -1,6 +1,7 @@
 import { createServer, type Server } from 'node:net';
 import { type Services, splice } from '../channel/calls.ts';
 import { listen, listenUnix } from '../channel/unix-socket.ts';
+import { ROOT } from '../shared/layout.ts';
 import { broker } from './broker-channel.ts';
 
 /** They stay open while the broker is away, so that a client waits instead of being refused. */
@@ -23,6 +24,8 @@ async function open(address: string): Promise<void> {
 export const listenerServices: Services = {
   /** Listens on exactly these loopback ports and socket paths, and hands each connection to the broker. */
   async listen({ addresses }: { addresses: string[] }): Promise<void> {
+    // On the host backend these would be the machine's own ports, open to every user of it.
+    if (ROOT) return;
     for (const [address, server] of servers) {
       if (!addresses.includes(address) && servers.delete(address)) server.close();
     }

@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ROOT } from '../shared/layout.ts';
+import { markedProcesses } from '../shared/marked-processes.ts';
 
 interface ProcessRow {
   pid: number;
@@ -47,8 +49,12 @@ export function signalSession(leader: number, signal: NodeJS.Signals): void {
 /** Ends everything in the sandbox but the worker and its helpers, and says whether there was anything. */
 export async function endOtherProcesses(graceMs: number): Promise<boolean> {
   const own = processTable().find(({ pid }) => pid === process.pid)?.session;
-  const others = (): ProcessRow[] =>
-    processTable().filter(({ pid, session, name }) => pid > 1 && session !== own && name !== 'ai-relay');
+  const others = (): ProcessRow[] => {
+    // On the host backend the table holds all of the machine's processes.
+    const marked = ROOT ? markedProcesses(ROOT) : undefined;
+    const inSandbox = processTable().filter(({ pid }) => marked?.includes(pid) ?? pid > 1);
+    return inSandbox.filter(({ session, name }) => session !== own && name !== 'ai-relay');
+  };
   const found = others();
   // An interactive shell ignores SIGTERM. Either signal lets git remove its locks.
   // All are held still meanwhile, so that none sees another end and acts on it before it is told itself.

@@ -5,7 +5,7 @@ import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { ProcessRequest, TerminalSize } from '../channel/process-link.ts';
 import { SandboxError } from '../shared/errors.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { INSIDE, ROOT } from '../shared/layout.ts';
 import { run } from '../shared/run.ts';
 import { shellLine } from '../shared/text.ts';
 import { takePipes } from './pipes.ts';
@@ -43,10 +43,15 @@ function onTerminal(argv: string[], size: TerminalSize, shell: string): string[]
   return ['script', '-qefc', line, '/dev/null'];
 }
 
+/** On the host backend, where a path that the client gave in one of the sandbox's own folders really is. */
+const rooted = (path: string, folder: string): string =>
+  `${ROOT}${path}/`.startsWith(`${folder}/`) ? ROOT + path : path;
+
 /** Starts a command in a session of its own, on real pipes or a terminal. */
 export async function spawnCommand(request: ProcessRequest): Promise<Command> {
-  const { argv, terminal } = request;
-  const cwd = posix.resolve(INSIDE.workspace, request.cwd ?? '');
+  const { terminal } = request;
+  const argv = request.argv.map((word) => rooted(word, INSIDE.control));
+  const cwd = posix.resolve(INSIDE.workspace, rooted(request.cwd ?? '', INSIDE.workspace));
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SandboxError('NO_SUCH_FOLDER', `${cwd} is not a folder in the sandbox.`, 'Run it from another folder.');
   }

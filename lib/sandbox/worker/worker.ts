@@ -4,7 +4,7 @@ import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Services, splice } from '../channel/calls.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { INSIDE, OWNED_VARIABLE } from '../shared/layout.ts';
 import { activityServices, sendActivity, watchActivity } from './activity.ts';
 import { channel } from './broker-channel.ts';
 import { connectServices } from './connect.ts';
@@ -17,6 +17,9 @@ import { remoteServices } from './remote.ts';
 import { setupServices } from './setup.ts';
 import { CALL_SOCKET, connectPatiently, RELAY_SOCKET } from './sockets.ts';
 import { usageServices } from './usage.ts';
+
+const CHECK_MS = 5000;
+const ABANDONED_MS = 60_000;
 
 const services: Services = {
   ping: () => true,
@@ -37,6 +40,15 @@ function serveBroker(connection: Duplex): Promise<void> {
   return closed;
 }
 
+/** The broker removes a sandbox whose owner has died. This is for when it died too, as in a container that was killed. */
+function endWhenAbandoned(): void {
+  let alone = 0;
+  setInterval(() => {
+    alone = channel.session && !channel.session.destroyed ? 0 : alone + 1;
+    if (alone * CHECK_MS > ABANDONED_MS) process.exit(1);
+  }, CHECK_MS);
+}
+
 /** The long-lived process inside a sandbox. */
 export async function runWorker([transport, NODE_OPTIONS, NODE_EXTRA_CA_CERTS]: string[]): Promise<void> {
   // These are for commands. They came as arguments, since one could break the worker and the other slows its start.
@@ -47,6 +59,7 @@ export async function runWorker([transport, NODE_OPTIONS, NODE_EXTRA_CA_CERTS]: 
   // Agents tidy up with `pkill node`.
   process.title = 'ai-worker';
   process.on('uncaughtException', (error) => console.error(error));
+  if (process.env[OWNED_VARIABLE]) endWhenAbandoned();
   mkdirSync(INSIDE.run, { recursive: true });
   const calls = createServer({ allowHalfOpen: true }, (caller) => {
     caller.on('error', () => {});

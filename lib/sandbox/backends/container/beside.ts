@@ -17,14 +17,24 @@ export async function withCallerMounts(engine: Engine, signal?: AbortSignal): Pr
   const id = ownContainer();
   if (!id || engine.remote) return engine;
   const args = ['container', 'inspect', '--format', '{{json .Mounts}}', id];
-  const { exitCode, stdout } = await engineRun(engine, args, { signal, timeoutMs: PROBE_TIMEOUT_MS, allowFailure: true });
+  const { exitCode, stdout } = await engineRun(engine, args, {
+    signal,
+    timeoutMs: PROBE_TIMEOUT_MS,
+    allowFailure: true,
+  });
   if (exitCode !== 0) return engine;
   const mounts: { Source?: string; Destination: string }[] = JSON.parse(stdout) ?? [];
-  return { ...engine, callerMounts: mounts.map(({ Source = '', Destination }) => ({ source: Source, target: Destination })) };
+  return {
+    ...engine,
+    callerMounts: mounts.map(({ Source = '', Destination }) => ({ source: Source, target: Destination })),
+  };
 }
 
 /** What the engine calls a path of this process. Under the same name it may have other files, such as the host's own. */
-export function pathOnEngine({ callerMounts, backend }: Pick<Engine, 'callerMounts' | 'backend'>, path: string): string {
+export function pathOnEngine(
+  { callerMounts, backend }: Pick<Engine, 'callerMounts' | 'backend'>,
+  path: string,
+): string {
   if (!callerMounts) return path;
   const real = spellingsOf(path).at(-1) ?? path;
   const [mount] = callerMounts

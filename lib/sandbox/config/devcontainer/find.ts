@@ -1,11 +1,11 @@
-import { existsSync, lstatSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessMissing } from '../../shared/errors.ts';
-import { repositoryFile } from '../files.ts';
+import { hasRepositoryFile } from '../files.ts';
 
 /** The files in the first of the specification's three places that has any. None where we have a file of our own. */
 export function findDevcontainers(root: string): string[] {
-  if (lstatSync(repositoryFile(root), { throwIfNoEntry: false })) return [];
+  if (hasRepositoryFile(root)) return [];
   const folder = join(root, '.devcontainer');
   const usual = [join(folder, 'devcontainer.json'), join(root, '.devcontainer.json')].find(existsSync);
   if (usual) return [usual];

@@ -2,8 +2,9 @@ import type { BackendName } from '../../backends/types.ts';
 import { setting } from '../setting.ts';
 import { flag, oneOf, text } from '../values.ts';
 
-export const backend = setting(oneOf<'auto' | BackendName>(['auto', 'docker', 'podman', 'bubblewrap']), {
+export const backend = setting(oneOf<'auto' | BackendName>(['auto', 'docker', 'podman', 'bubblewrap', 'host']), {
   default: 'auto',
+  onlyUser: (value) => value === 'host',
   trust: (value, own) => own !== 'auto' && value !== own,
   risk: 'replaces the backend that you chose',
 });

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import * as v from 'valibot';
 import { named, setting, table } from '../setting.ts';
 import { argument, flag, list, numeric, set, text, variableName } from '../values.ts';
@@ -9,7 +10,11 @@ const mount = v.strictObject(
   {
     // A relative one would change its meaning with the folder that a later start is run from.
     source: v.pipe(text, v.regex(/^(\/|~(\/|$))/, 'must be an absolute path, or start with "~/"')),
-    target: v.pipe(text, v.startsWith('/', 'must be an absolute path')),
+    target: v.pipe(
+      text,
+      v.startsWith('/', 'must be an absolute path'),
+      v.transform((path) => posix.resolve(path)),
+    ),
     writable: v.optional(flag),
   },
   MOUNT,

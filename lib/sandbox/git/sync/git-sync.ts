@@ -1,4 +1,5 @@
 import { basename, join } from 'node:path';
+import { isolates } from '../../backends/index.ts';
 import type { Peer } from '../../channel/calls.ts';
 import { branchRef, type SandboxRecord, worktreeGit } from '../../records/record.ts';
 import { toSandboxError } from '../../shared/errors.ts';
@@ -142,6 +143,7 @@ export class GitSync {
     this.#inTurn(() => shieldGitlinks(worktreeGit(this.record))).catch(() => this.#later(this.#shield, 500));
 
   async #sendMirror(): Promise<void> {
+    if (!isolates(this.record.engine)) return;
     const ref = branchRef(this.record);
     const mirror = mirrorOf(this.record.repo.commonDir, await this.#hostRefs.read(), ref);
     if (mirror.id === this.#mirrorId || this.#stop.signal.aborted) return;
@@ -152,6 +154,8 @@ export class GitSync {
 
   async #round(keep?: Side): Promise<SyncStatus> {
     const { record, inside } = this;
+    // On the host backend, commands use the worktree's real git directory.
+    if (!isolates(record.engine)) return this.status;
     const { signal } = this.#stop;
     const sync = this.#state;
     const before = JSON.stringify(sync);

@@ -5,7 +5,7 @@ import { type Services, Streamed } from '../../channel/calls.ts';
 import type { RestoreRequest } from '../../shared/checkpoint-protocol.ts';
 import { Git } from '../../shared/git.ts';
 import { HOST_TIP_PREFIX, lfsPath, type Mirror, STAGED_PREFIX, type Unit } from '../../shared/git-protocol.ts';
-import { INSIDE } from '../../shared/layout.ts';
+import { INSIDE, ROOT } from '../../shared/layout.ts';
 import { finishMove, moveBranch } from '../../shared/move-branch.ts';
 import { records } from '../../shared/text.ts';
 import { restorePart } from '../checkpoints/restore.ts';
@@ -52,6 +52,8 @@ export const gitServices: Services = {
 
   /** For a sandbox that has just started, where any lock is one that a killed git left. */
   'git.recover': inTurn(async () => {
+    // On the host backend, the user's own git may hold one.
+    if (ROOT) return;
     for (const name of readdirSync(INSIDE.git, { recursive: true, encoding: 'utf8' })) {
       if (name.endsWith('.lock')) rmSync(join(INSIDE.git, name), { force: true });
     }

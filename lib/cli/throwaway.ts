@@ -1,0 +1,25 @@
+import type { ProcessRequest } from '../sandbox/channel/process-link.ts';
+import { endOwned } from '../sandbox/folders/end.ts';
+import type { Prepared } from '../sandbox/folders/over-folders.ts';
+import { codeOf } from '../sandbox/shared/errors.ts';
+import { attachTo } from './attach.ts';
+import { printNotice } from './output.ts';
+import { withProgress } from './progress.ts';
+
+const SHELL = ['sh', '-c', 'command -v bash >/dev/null && exec bash; exec sh'];
+
+/** Runs a command, or a shell, in a sandbox that is made for it and removed after it. Gives the exit code to pass on. */
+export async function runThrowaway(prepare: () => Promise<Prepared>, request: ProcessRequest): Promise<number> {
+  const { start } = await prepare().catch(async (error) => {
+    if (codeOf(error) === 'UNTRUSTED_CONFIG' && (await (await import('./trusting.ts')).offerTrust())) return prepare();
+    throw error;
+  });
+  const { record, reached } = await withProgress(start);
+  const { argv, cwd = reached.cwd, timeoutMs = argv.length > 0 ? reached.commandTimeoutMs : undefined } = request;
+  try {
+    return await attachTo(record, { argv: argv.length > 0 ? argv : SHELL, cwd, timeoutMs });
+  } finally {
+    // A signal that ends this process sooner leaves the removal to the broker.
+    await endOwned(record, { onProgress: ({ message }) => printNotice(message) });
+  }
+}
