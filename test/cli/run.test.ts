@@ -3,8 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { createBox } from '../support/box.ts';
-import { eachEngine, makeWorld, oneEngine, until, useWorld } from '../support/index.ts';
+import { type Box, createBox, mainEngines, makeWorld, oneEngine, until, useWorld } from '../support/index.ts';
 
 const left = (world) => readdirSync(join(world.state, 'folders'));
 
@@ -16,7 +15,7 @@ async function hold(world, args, script = '', cwd = undefined) {
   return { child, exited };
 }
 
-eachEngine('run', (engine) => {
+mainEngines('run', (engine) => {
   const world = useWorld(engine);
 
   test('changes the folder but not git or the settings, under a policy, and leaves nothing', async () => {
@@ -128,7 +127,7 @@ oneEngine('exec --profile', (engine) => {
       fix: { network: { mode: 'none' } },
     },
   });
-  let box;
+  let box: Box;
   beforeAll(async () => {
     world.write(join(world.root, 'data/set.txt'), 'rows\n');
     const mounts = [{ source: join(world.root, 'data'), target: '/data' }];

@@ -1,7 +1,7 @@
 import { SandboxError } from '../../shared/errors.ts';
 import type { Engine, Limits, Mount, Plan } from '../types.ts';
-import { volumeMounts } from './volumes.ts';
 import { pathOnEngine } from './beside.ts';
+import { volumeMounts } from './volumes.ts';
 
 /** Docker's client copies these into each container from its own settings, passwords and all. */
 const PROXY_VARIABLES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((scheme) => [
