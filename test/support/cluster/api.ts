@@ -1,0 +1,54 @@
+import { readFileSync } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
+import { Agent, request } from 'node:https';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from './settings.ts';
+
+// biome-ignore lint/suspicious/noExplicitAny: the API's objects are read as they come.
+export type Resource = any;
+
+/** The API server, as its administrator. */
+export class Api {
+  private readonly agent: Agent;
+  private readonly headers: Record<string, string>;
+
+  constructor({ folder, tokens }: Settings, port: number) {
+    this.agent = new Agent({ host: '127.0.0.1', port, ca: readFileSync(join(folder, 'ca.pem')), keepAlive: true });
+    this.headers = { authorization: `Bearer ${tokens.admin}`, 'content-type': 'application/json' };
+  }
+
+  private async open(method: string, path: string, body?: object): Promise<IncomingMessage> {
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      request({ agent: this.agent, headers: this.headers, method, path }, resolve)
+        .on('error', reject)
+        .end(body && JSON.stringify(body));
+    });
+    if (Number(response.statusCode) >= 300) throw new Error(`${method} ${path}: ${await text(response)}`);
+    return response;
+  }
+
+  async text(path: string): Promise<string> {
+    return text(await this.open('GET', path));
+  }
+
+  async call(method: string, path: string, body?: object): Promise<Resource> {
+    return JSON.parse(await text(await this.open(method, path, body)));
+  }
+
+  /** Hears of every object at `path` and of each change, for ever, through restarts of the server. */
+  async watch(path: string, hear: (object: Resource) => Promise<unknown>): Promise<never> {
+    for (; ; await sleep(200)) {
+      try {
+        for await (const line of createInterface(await this.open('GET', `${path}?watch=1`))) {
+          const { type, object } = JSON.parse(line);
+          if (type !== 'DELETED') await hear(object);
+        }
+      } catch (error) {
+        console.error(String(error));
+      }
+    }
+  }
+}
