@@ -39,6 +39,8 @@ export class Field {
   readonly world: World;
   readonly image = 'localhost/agent-infra-bench';
   repo = '';
+  /** Run when the world is gone. */
+  readonly endings: (() => Promise<void>)[] = [];
   private branches = 0;
   private created = false;
   private readonly boxes = new Set<Box>();
@@ -142,5 +144,6 @@ export class Field {
     this.enter();
     for (const box of this.boxes) await this.discard(box).catch((error) => console.error(error.message));
     await this.world.cleanup();
+    for (const end of this.endings) await end();
   }
 }

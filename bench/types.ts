@@ -7,6 +7,8 @@ export const COLUMNS = [
   'Sandcastle',
   'devcontainer',
   'by hand',
+  'by hand, with a volume',
+  'by hand, with a volume',
   'git worktree add',
   'git status',
   'Node start',
@@ -45,6 +47,10 @@ export interface Scenario {
   columns: Column[];
   /** Runs only when named with `--only`, or with `--all`, and at most three times. */
   slow?: boolean;
+  /** Set on a slow one whose time goes into getting ready, so that it can afford every run. */
+  everyRun?: boolean;
+  /** Defaults to every engine. */
+  engines?: EngineName[];
   /** The size of the repository. Defaults to 500. */
   files?: number;
   /** Gives the repository 20,000 commits and 10,000 refs. */

@@ -7,8 +7,8 @@ export const START_OPTIONS = {
   backend: {
     type: 'string',
     value: 'name',
-    choices: ['auto', 'docker', 'podman', 'bubblewrap', 'host'],
-    help: 'auto, docker, podman, bubblewrap, or host for no isolation',
+    choices: ['auto', 'docker', 'podman', 'bubblewrap', 'kubernetes', 'host'],
+    help: 'auto, docker, podman, bubblewrap, kubernetes, or host for no isolation',
   },
   profile: { type: 'string', value: 'name', help: 'Use this profile of the settings' },
 } as const;

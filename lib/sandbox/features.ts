@@ -1,4 +1,5 @@
 import { agentsFeature } from './agents/feature.ts';
+import { kubernetesFeature } from './backends/kubernetes/feature.ts';
 import type { Engine, Mount } from './backends/types.ts';
 import { devcontainerFeature } from './config/devcontainer/feature.ts';
 import type { Config } from './config/types.ts';
@@ -55,6 +56,7 @@ export interface Feature {
 }
 
 export const FEATURES: Feature[] = [
+  kubernetesFeature,
   agentsFeature,
   remoteFeature,
   { prepare: prepareNetwork },

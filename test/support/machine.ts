@@ -25,6 +25,8 @@ export interface Machine {
   engines: TestEngine[];
   /** What is tried first for a base image. */
   images: 'pull' | 'stand-in';
+  /** Whether what cannot be set up fails the run, as in CI. */
+  strict: boolean;
 }
 
 export const MACHINE_VARIABLE = 'AGENT_INFRA_TEST_MACHINE';

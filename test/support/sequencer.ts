@@ -2,7 +2,18 @@ import { readFileSync } from 'node:fs';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** Slowest first. `login` comes late, to find the agents that `real-agents` installs. */
-const SLOW = ['real-agents', 'spine', 'contract', 'field', 'ensure', 'package', 'company', 'leaks', 'login'];
+const SLOW = [
+  'real-agents',
+  'kubernetes',
+  'spine',
+  'contract',
+  'field',
+  'ensure',
+  'package',
+  'company',
+  'leaks',
+  'login',
+];
 
 /** Starts the slow files first and those that need no engine last, so that no worker is left waiting for another. */
 export class SlowFirst extends BaseSequencer {

@@ -90,7 +90,7 @@ export async function startMachine(
     machineEnvironment(),
     execa(process.execPath, ['--import', 'tsx', 'scripts/build.ts'], { cwd: checkout }),
   ]);
-  const machine: Machine = { env, engines: [], images };
+  const machine: Machine = { env, engines: [], images, strict };
   process.env[MACHINE_VARIABLE] = JSON.stringify(machine);
 
   const leave = joinRuns(installed);

@@ -39,7 +39,7 @@ export const command = defineCommand({
   },
   async run([branch = ''], { host, editor: named }) {
     const record = await sandboxNamed(branch);
-    if (!host && !backendOf(record.engine).usesImages) {
+    if (!host && (!backendOf(record.engine).usesImages || record.engine.backend === 'kubernetes')) {
       const hint =
         'Open the worktree with --host, and leave the folder untrusted there; or rebuild with `--backend docker`.';
       throw new SandboxError(

@@ -8,26 +8,33 @@ import { hostEngine } from './host.ts';
 import { findProgram } from './programs.ts';
 import type { BackendName, Engine } from './types.ts';
 
-export type EngineSettings = Pick<Config, 'backend' | 'engine' | 'channel'>;
+export type EngineSettings = Pick<Config, 'backend' | 'engine' | 'channel' | 'kubernetes'>;
 
 /** `host` is never among those that are tried. */
 type Isolating = Exclude<BackendName, 'host'>;
 
-/** In order of preference. */
-const PROGRAMS: Record<Isolating, string> = { docker: 'docker', podman: 'podman', bubblewrap: 'bwrap' };
+/** What `auto` tries, in order of preference. */
+const AUTOMATIC: Isolating[] = ['docker', 'podman', 'bubblewrap'];
+
+const PROGRAMS: Record<Isolating, string> = {
+  docker: 'docker',
+  podman: 'podman',
+  bubblewrap: 'bwrap',
+  kubernetes: 'kubectl',
+};
 
 const INSTALL: Record<Isolating, string> = {
   docker: process.platform === 'darwin' ? 'Run `brew install colima docker`, then `colima start`.' : 'Install Docker.',
   podman: 'Install Podman.',
+  kubernetes: 'Install kubectl.',
   bubblewrap: "Install the package `bubblewrap` with the system's package manager.",
 };
 
 /** The backends that the settings allow, best first. */
 export function candidates({ backend, engine }: EngineSettings): BackendName[] {
   if (backend !== 'auto') return [backend];
-  const names = Object.keys(PROGRAMS) as Isolating[];
   // Whoever names a program wants that one, not whatever else works.
-  return engine ? [names.find((name) => basename(engine).includes(PROGRAMS[name])) ?? 'docker'] : names;
+  return engine ? [AUTOMATIC.find((name) => basename(engine).includes(PROGRAMS[name])) ?? 'docker'] : AUTOMATIC;
 }
 
 async function probe(backend: BackendName, config: EngineSettings, operation: Operation): Promise<Engine> {
@@ -36,8 +43,9 @@ async function probe(backend: BackendName, config: EngineSettings, operation: Op
     throw new SandboxError('ENGINE_UNSUPPORTED', 'bubblewrap runs only on Linux.', 'Use Docker or Podman.');
   }
   // `engine` is often set for containers in the user's file, and must not spoil `--backend bubblewrap`.
-  const named =
-    backend === 'bubblewrap' && !basename(config.engine ?? '').includes('bwrap') ? undefined : config.engine;
+  const fits =
+    backend === 'docker' || backend === 'podman' || basename(config.engine ?? '').includes(PROGRAMS[backend]);
+  const named = fits ? config.engine : undefined;
   const program = named ?? PROGRAMS[backend];
   const binary = findProgram(program);
   if (!binary) {
@@ -50,6 +58,9 @@ async function probe(backend: BackendName, config: EngineSettings, operation: Op
     throw new SandboxError('ENGINE_MISSING', `${program} was not found.`, INSTALL[backend]);
   }
   if (backend === 'bubblewrap') return probeBubblewrap(binary, operation);
+  if (backend === 'kubernetes') {
+    return (await import('./kubernetes/probe.ts')).probeCluster(binary, config.kubernetes, operation);
+  }
   const engine = await probeContainerEngine(backend, binary, operation);
   return { ...engine, channel: engine.remote ? 'exec' : (config.channel ?? engine.channel) };
 }

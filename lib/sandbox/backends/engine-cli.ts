@@ -32,6 +32,7 @@ export const ENDPOINT_VARIABLES: Record<BackendName, string[]> = {
   ],
   host: [],
   bubblewrap: [],
+  kubernetes: ['KUBECONFIG'],
 };
 
 /** What the clients print when they cannot reach the daemon. It starts a line, unlike the same words in a build's log. */

@@ -1,6 +1,7 @@
 import { bubblewrapBackend } from './bubblewrap/backend.ts';
 import { containerBackend } from './container/backend.ts';
 import { hostBackend } from './host.ts';
+import { kubernetesBackend } from './kubernetes/backend.ts';
 import type { Backend, BackendName, Engine } from './types.ts';
 
 const BACKENDS: Record<BackendName, Backend> = {
@@ -8,6 +9,7 @@ const BACKENDS: Record<BackendName, Backend> = {
   podman: containerBackend,
   bubblewrap: bubblewrapBackend,
   host: hostBackend,
+  kubernetes: kubernetesBackend,
 };
 
 export function isolates({ backend }: Pick<Engine, 'backend'>): boolean {

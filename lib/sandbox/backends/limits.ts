@@ -24,6 +24,7 @@ function howToGrow(engine: Engine, asked: Limits): string {
 }
 
 export function howToEnforce({ backend, rootless }: Engine): string {
+  if (backend === 'kubernetes') return "Only the kubelet's own `podPidsLimit` bounds a pod's processes";
   if (backend === 'bubblewrap') return 'Limits on bubblewrap need cgroup v2 and a systemd user session';
   return rootless
     ? 'A rootless engine needs cgroup v2, with that controller delegated to your user'
@@ -38,7 +39,7 @@ export function defaultLimits(machineMemory: number): { memory: number; pids: nu
 /** The limits to start a sandbox with: those asked for, and defaults where the engine can enforce them. */
 export function resolveLimits(engine: Engine, asked: Limits): Limits {
   const { backend, capacity, enforces } = engine;
-  const defaults: Limits = defaultLimits(capacity.memory);
+  const defaults: Limits = engine.defaultLimits ?? defaultLimits(capacity.memory);
   const limits: Limits = {};
   for (const kind of KINDS) {
     const value = asked[kind] ?? defaults[kind];

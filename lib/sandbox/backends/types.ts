@@ -1,7 +1,9 @@
 import type { Duplex } from 'node:stream';
+import type { Config } from '../config/types.ts';
+import type { ImageRequest } from '../image/recipe.ts';
 import type { Operation } from '../progress.ts';
 
-export type BackendName = 'docker' | 'podman' | 'bubblewrap' | 'host';
+export type BackendName = 'docker' | 'podman' | 'bubblewrap' | 'kubernetes' | 'host';
 
 /** A backend that was found to work, and how to reach it again. A sandbox's record keeps it. */
 export interface Engine {
@@ -28,6 +30,8 @@ export interface Engine {
   enforces: Record<keyof Limits, boolean>;
   /** What the machine or VM that runs the sandboxes has. */
   capacity: { cpus: number; memory: number };
+  /** Replaces the defaults that follow from `capacity`. */
+  defaultLimits?: Limits;
 }
 
 export interface Limits {
@@ -84,6 +88,8 @@ export interface Plan extends Instance {
   user: { uid: number; gid: number };
   /** Whether to relabel our own mounts where SELinux is on. */
   relabel: boolean;
+  /** On Kubernetes. */
+  kubernetes?: Config['kubernetes'];
   /** The long-lived main process, which runs under an init. */
   command: string[];
   /** What a backend with no images shows of the host, where `complete` has worked it out. */
@@ -95,6 +101,10 @@ export type InstanceState = 'running' | 'stopped' | 'missing';
 export interface Backend {
   /** Whether plans for it need an image. */
   usesImages: boolean;
+  /** Gives the name of the image, on a backend that does not build and keep images itself. */
+  image?(request: ImageRequest & { config: Config }, operation: Operation): Promise<string>;
+  /** Whether `start` may be given a signal, since whatever it has made by then can be found. */
+  interruptible?: boolean;
   /** Adds what it would take from the caller's environment, so that any process starts the same instance. */
   complete?(plan: Plan): Plan;
   /**

@@ -6,6 +6,7 @@ import { env } from './sections/env.ts';
 import { git } from './sections/git.ts';
 import { github } from './sections/github.ts';
 import { image } from './sections/image.ts';
+import { kubernetes } from './sections/kubernetes.ts';
 import { limits } from './sections/limits.ts';
 import { network } from './sections/network.ts';
 import { notify } from './sections/notify.ts';
@@ -26,6 +27,7 @@ export const schema = table({
   image,
   limits,
   selinux,
+  kubernetes,
   network,
   policy,
   workspace,

@@ -64,6 +64,9 @@ export async function doctor(options: DoctorOptions = {}): Promise<Diagnosis> {
   ]);
   const checks = [await check('node', checkNode), git, settings, ...backends];
   if (repository) checks.push(await check('identity', () => checkIdentity(repository)));
+  if (engine?.backend === 'kubernetes') {
+    checks.push(...(await (await import('../backends/kubernetes/doctor.ts')).checkCluster(engine, config, options)));
+  }
   if (engine) {
     checks.push(await check('limits', () => checkLimits(engine, config.limits)));
     checks.push(...checkSharing(engine, [statePath(), ...(repository ? [repository.commonDir] : [])]));

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { candidates, type EngineSettings, tryEngine } from '../backends/choose.ts';
 import { colimaProfile } from '../backends/colima.ts';
+import { placeOf } from '../backends/kubernetes/kubectl.ts';
 import { gibibytes, howToEnforce, resolveLimits } from '../backends/limits.ts';
 import { forgetProbes } from '../backends/probe-cache.ts';
 import type { Engine, Limits } from '../backends/types.ts';
@@ -11,7 +12,9 @@ import { plural } from '../shared/text.ts';
 import { type Check, type Finding, ok, warning } from './check.ts';
 import { type Failures, type Fix, fixesFor } from './fixes.ts';
 
-function describe({ version, rootless, selinux, capacity, env }: Engine): string {
+function describe(engine: Engine): string {
+  const { version, rootless, selinux, capacity, env } = engine;
+  if (engine.backend === 'kubernetes') return `${version}, ${placeOf(engine)}`;
   const traits = [rootless && 'rootless', selinux && 'SELinux', env.DOCKER_HOST ?? env.CONTAINER_HOST];
   return [version, plural(capacity.cpus, 'CPU'), gibibytes(capacity.memory), ...traits].filter(Boolean).join(', ');
 }

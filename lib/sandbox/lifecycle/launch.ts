@@ -48,7 +48,12 @@ async function awaitWorker(record: BaseRecord, signal: AbortSignal | undefined):
   throw new SandboxError('NO_ANSWER', `It was not ready within policy.ready_timeout, ${seconds} s.`, hint);
 }
 
-async function startInstance(record: BaseRecord, plan: Plan, { onProgress }: Operation, spare?: Spare): Promise<void> {
+async function startInstance(
+  record: BaseRecord,
+  plan: Plan,
+  { onProgress, signal }: Operation,
+  spare?: Spare,
+): Promise<void> {
   const { engine } = record;
   const model = record.state === 'creating' && usesSpare(record) ? plan : undefined;
   if (spare) {
@@ -56,9 +61,10 @@ async function startInstance(record: BaseRecord, plan: Plan, { onProgress }: Ope
     await backendOf(engine).remove(engine, plan);
   }
   // Not interrupted: an engine whose client is killed may make the container after the rollback has looked for it.
+  const operation = { onProgress, signal: backendOf(engine).interruptible ? signal : undefined };
   const starting = engine.remote
-    ? import('../remote/start.ts').then(({ startRemote }) => startRemote(record, plan, { onProgress }))
-    : backendOf(engine).start(engine, plan, { onProgress });
+    ? import('../remote/start.ts').then(({ startRemote }) => startRemote(record, plan, operation))
+    : backendOf(engine).start(engine, plan, operation);
   await allSettled([starting, tellBroker('expect', record, { model })]);
 }
 

@@ -67,6 +67,7 @@ export function planOf(record: BaseRecord, added: Contribution[]): Plan {
     labels: { ...config.policy.labels, ...Object.fromEntries([ownerLabel(engine), [SANDBOX_LABEL, record.name]]) },
     user: hostUser(),
     relabel: config.selinux.relabel,
+    ...(engine.backend === 'kubernetes' && { kubernetes: config.kubernetes }),
     // A worker that is killed comes back. One that cannot start ends the sandbox, which reports why.
     command: [
       'sh',

@@ -72,9 +72,12 @@ export async function imageFor(
   { config, engine, runtimes, steps }: Omit<Setup, 'copiedUnits'>,
   context: Omit<FeatureContext, 'hostGitConfig'>,
 ): Promise<string | undefined> {
-  if (!backendOf(engine).usesImages) return undefined;
+  const backend = backendOf(engine);
+  if (!backend.usesImages) return undefined;
+  const request = { config, runtimes, steps, refresh: context.refresh };
+  if (backend.image) return backend.image(request, context);
   const { ensureImage } = await import('../image/ensure.ts');
-  return (await ensureImage(engine, { config, runtimes, steps, refresh: context.refresh }, context)).id;
+  return (await ensureImage(engine, request, context)).id;
 }
 
 function mergeInput<T extends object>(before: T | undefined, now: T | undefined): T | undefined {

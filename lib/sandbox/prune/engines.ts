@@ -22,7 +22,7 @@ import type { Pass } from './pass.ts';
 /** The engines that work now, of those that this state folder has ever used. A sandbox on one may have no record. */
 async function workingEngines({ options }: Pass): Promise<Engine[]> {
   const config = await loadConfig({ repoRoot: undefined, commonDir: statePath() });
-  const used = (['docker', 'podman', 'bubblewrap'] as const).filter(
+  const used = (['docker', 'podman', 'bubblewrap', 'kubernetes'] as const).filter(
     (backend) =>
       [statePath('probes', `${backend}.json`), statePath(backend)].some(existsSync) || backend === config.backend,
   );
@@ -66,7 +66,7 @@ export async function pruneEngines(pass: Pass, known: BaseRecord[]): Promise<voi
       if (!backendOf(engine).usesImages) return;
       if (engine.remote) await pruneVolumes(pass, engine);
       else await pruneServiceData(pass, engine);
-      await pruneUnusedImages(pass, engine);
+      if (!backendOf(engine).image) await pruneUnusedImages(pass, engine);
     });
   }
   const drop = (path: string, remove: () => void): Promise<void> => pass.drop('agent-install', path, remove, path);

@@ -13,7 +13,10 @@ const LATE_MS = 2000;
 
 /** A folder for each claim. The class `standard` binds at once, and `on-demand` once the pod has a node. */
 export async function provideVolumes(api: Api, folder: string): Promise<void> {
-  for (const [name, volumeBindingMode] of Object.entries({ standard: 'Immediate', 'on-demand': 'WaitForFirstConsumer' })) {
+  for (const [name, volumeBindingMode] of Object.entries({
+    standard: 'Immediate',
+    'on-demand': 'WaitForFirstConsumer',
+  })) {
     const annotations = { 'storageclass.kubernetes.io/is-default-class': String(name === 'standard') };
     const storageClass = { metadata: { name, annotations }, provisioner: PROVISIONER, volumeBindingMode };
     await api.call('POST', '/apis/storage.k8s.io/v1/storageclasses', storageClass);
@@ -28,7 +31,11 @@ export async function provideVolumes(api: Api, folder: string): Promise<void> {
     await api.call('POST', VOLUMES, {
       metadata: { name: uid, annotations: { 'pv.kubernetes.io/provisioned-by': PROVISIONER } },
       spec: {
-        ...{ accessModes: spec.accessModes, capacity: spec.resources.requests, storageClassName: spec.storageClassName },
+        ...{
+          accessModes: spec.accessModes,
+          capacity: spec.resources.requests,
+          storageClassName: spec.storageClassName,
+        },
         ...{ claimRef: { name, namespace, uid }, persistentVolumeReclaimPolicy: 'Delete' },
         ...{ local: { path }, nodeAffinity: { required: { nodeSelectorTerms: [onNode] } } },
       },
@@ -46,7 +53,9 @@ export async function provideVolumes(api: Api, folder: string): Promise<void> {
 function denies(policies: Resource[], pod: Resource, direction: 'Ingress' | 'Egress'): boolean {
   const selects = ({ podSelector }: Resource): boolean =>
     Object.entries(podSelector.matchLabels ?? {}).every(([key, value]) => pod.metadata.labels?.[key] === value);
-  const specs = policies.map(({ spec }) => spec).filter((spec) => selects(spec) && spec.policyTypes.includes(direction));
+  const specs = policies
+    .map(({ spec }) => spec)
+    .filter((spec) => selects(spec) && spec.policyTypes.includes(direction));
   return specs.length > 0 && specs.every((spec) => !spec[direction.toLowerCase()]);
 }
 

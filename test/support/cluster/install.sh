@@ -34,8 +34,8 @@ tar -cf pause.tar manifest.json config.json layer.tar
 # that the default image takes.
 mkdir -p small/usr/bin small/usr/lib/git-core small/etc small/tmp
 ln -s usr/bin small/bin
-for name in node git sh env cat cp mv rm ls ln mkdir chmod touch sleep id head tail wc tr cut sed grep find tar stat \
-  test true false echo printf uname dirname basename readlink sha256sum seq sort script stty tty; do
+for name in node git sh env cat cp mv rm ls ln mkdir rmdir chmod chown touch hostname date mktemp sleep id head tail wc tr cut sed grep find tar stat \
+  test true false echo printf uname dirname basename readlink sha256sum seq sort script stty tty ssh-keygen; do
   program=$(PATH=/usr/bin:$PATH command -v "$name")
   case $program in /*) ;; *) program=/usr/bin/$name ;; esac
   [ "$name" != node ] || program=$NODE

@@ -42,7 +42,9 @@ export function filesOf({ folder, registryPort, tokens }: Settings): Record<stri
   const addresses = { type: 'host-local', subnet: '10.97.0.0/16', routes: [{ dst: '0.0.0.0/0' }] };
   return {
     tokens: `${tokens.admin},admin,admin,system:masters\n${tokens.user},user,user\n`,
-    'accounts.pem': String(generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' })),
+    'accounts.pem': String(
+      generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'sec1', format: 'pem' }),
+    ),
     'node.kubeconfig': kubeconfig('https://127.0.0.1:443', at('ca.pem'), tokens.admin),
     'containerd.toml': stringify({
       version: 2,
@@ -60,6 +62,12 @@ case $CNI_COMMAND in
   ADD) exec curl --silent --fail --unix-socket /run/policy.sock --header "pod: $CNI_ARGS" --data-binary @- localhost ;;
 esac
 `,
+    'audit.json': JSON.stringify({
+      apiVersion: 'audit.k8s.io/v1',
+      kind: 'Policy',
+      omitStages: ['ResponseStarted', 'ResponseComplete'],
+      rules: [{ level: 'Metadata', users: ['user'] }],
+    }),
     'registry.json': JSON.stringify({
       version: '0.1',
       storage: { filesystem: { rootdirectory: at('registry') } },
@@ -90,7 +98,8 @@ esac
 export function commandsOf({ folder }: Settings): Record<string, string[]> {
   const client = ['--kubeconfig=node.kubeconfig'];
   const controller = [...client, '--leader-elect=false', '--secure-port=0'];
-  const controllers = 'serviceaccount,persistentvolume-binder,pvc-protection,pv-protection,resourcequota,root-ca-cert-publisher';
+  const controllers =
+    'serviceaccount,persistentvolume-binder,pvc-protection,pv-protection,resourcequota,root-ca-cert-publisher';
   return {
     etcd: ['--data-dir=/run/etcd'],
     containerd: ['--config=containerd.toml'],
@@ -101,6 +110,7 @@ export function commandsOf({ folder }: Settings): Record<string, string[]> {
       ...['--service-account-key-file=accounts.pem', '--service-account-signing-key-file=accounts.pem'],
       ...['--service-account-issuer=test', '--service-cluster-ip-range=10.96.0.0/24', '--authorization-mode=RBAC'],
       ...['--kubelet-preferred-address-types=InternalIP', '--endpoint-reconciler-type=none'],
+      ...['--audit-policy-file=audit.json', '--audit-log-path=audit.log'],
       // Nothing here would lift the taint that this puts on a new node.
       '--disable-admission-plugins=TaintNodesByCondition',
     ],

@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
+import { records } from '../../../lib/sandbox/shared/text.ts';
 import { makeCertificate } from '../certificate.ts';
 import { install } from '../engines/install.ts';
 import { cacheFolder, checkout, machine } from '../machine.ts';
@@ -17,6 +18,8 @@ export interface Cluster extends Settings {
   api: Api;
   /** The API server's URL, on loopback. */
   server: string;
+  /** Every request that the user has made. */
+  requests(): { verb: string; uri: string }[];
   /** Kills the API server. Pods go on. */
   stopApi(): Promise<void>;
   startApi(): Promise<void>;
@@ -34,10 +37,10 @@ async function listen(): Promise<Server> {
 }
 
 /** Installs the cluster's programs, once for the machine, and gives their folder. */
-export async function installCluster(): Promise<string> {
+async function installCluster(): Promise<string> {
   await install({
     ...{ containerd: 'containerd', runc: 'runc', catatonit: 'catatonit', ip: 'iproute2', iptables: 'iptables' },
-    ...{ curl: 'curl', '../lib/cni/ptp': 'containernetworking-plugins' },
+    ...{ curl: 'curl', 'ssh-keygen': 'openssh-client', '../lib/cni/ptp': 'containernetworking-plugins' },
   });
   const prefix = join(cacheFolder, 'kubernetes-1.34');
   await execa('sh', [here('install.sh'), prefix], { env: { NODE: process.execPath } });
@@ -88,6 +91,11 @@ export async function startCluster(): Promise<Cluster> {
     ...settings,
     api: new Api(settings, port),
     server: `https://127.0.0.1:${port}`,
+    requests: () =>
+      records(readFileSync(join(folder, 'audit.log'), 'utf8')).map((line) => {
+        const { verb, requestURI } = JSON.parse(line);
+        return { verb, uri: requestURI };
+      }),
     stopApi: () => order('stopApi'),
     startApi: () => order('startApi'),
     async stop() {

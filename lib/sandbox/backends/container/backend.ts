@@ -1,8 +1,7 @@
-import { spawn } from 'node:child_process';
-import { Duplex } from 'node:stream';
-import { printable, shellLine } from '../../shared/text.ts';
-import { trace } from '../../shared/trace.ts';
-import { engineEnv, engineRun } from '../engine-cli.ts';
+import type { Duplex } from 'node:stream';
+import { printable } from '../../shared/text.ts';
+import { streamOf } from '../command-stream.ts';
+import { engineRun } from '../engine-cli.ts';
 import { PROBE_TIMEOUT_MS } from '../probe-cache.ts';
 import type { Backend, Engine, Instance } from '../types.ts';
 import { containerStates, labelledContainers, removeContainer, stopContainer } from './manage.ts';
@@ -12,26 +11,7 @@ import { containerVolumes } from './volumes.ts';
 function dial(engine: Engine, { name }: Instance, command: string[]): Duplex {
   // Podman would otherwise take the bytes of Ctrl-P Ctrl-Q in the stream as a request to detach.
   const args = ['exec', '--interactive', ...(engine.backend === 'podman' ? ['--detach-keys='] : []), name, ...command];
-  trace(`$ ${shellLine([engine.binary, ...args])}`);
-  const child = spawn(engine.binary, args, { env: engineEnv(engine), cwd: '/' });
-  const stream = new Duplex({
-    read: () => child.stdout.resume(),
-    write: (chunk, _encoding, done) => child.stdin.write(chunk, () => done()),
-    final: (done) => child.stdin.end(() => done()),
-    destroy: (error, done) => {
-      child.stdin.destroy();
-      child.stdout.destroy();
-      child.kill();
-      done(error);
-    },
-  });
-  child.stdout.on('data', (chunk) => stream.push(chunk) || child.stdout.pause());
-  child.stderr.setEncoding('utf8').on('data', (text: string) => trace(printable(text.trimEnd(), { multiline: true })));
-  // Like a socket whose peer has gone, the stream then ends and closes.
-  child.stdin.on('error', () => {});
-  child.on('error', (error) => stream.destroy(error));
-  child.on('close', () => stream.push(null));
-  return stream.on('end', () => stream.destroy());
+  return streamOf(engine, args);
 }
 
 async function lastWords(engine: Engine, { name }: Instance): Promise<string> {

@@ -2,12 +2,15 @@ import type { BackendName } from '../../backends/types.ts';
 import { setting } from '../setting.ts';
 import { flag, oneOf, text } from '../values.ts';
 
-export const backend = setting(oneOf<'auto' | BackendName>(['auto', 'docker', 'podman', 'bubblewrap', 'host']), {
-  default: 'auto',
-  onlyUser: (value) => value === 'host',
-  trust: (value, own) => own !== 'auto' && value !== own,
-  risk: 'replaces the backend that you chose',
-});
+export const backend = setting(
+  oneOf<'auto' | BackendName>(['auto', 'docker', 'podman', 'bubblewrap', 'kubernetes', 'host']),
+  {
+    default: 'auto',
+    onlyUser: (value) => value === 'host',
+    trust: (value, own) => value !== own && (own !== 'auto' || value === 'kubernetes'),
+    risk: 'replaces the backend that you chose',
+  },
+);
 
 export const engine = setting(text, { trust: 'user' });
 

@@ -1,0 +1,84 @@
+import type { Operation } from '../../progress.ts';
+import { SandboxError } from '../../shared/errors.ts';
+import { printable } from '../../shared/text.ts';
+import type { Engine } from '../types.ts';
+import { placeOf, watch } from './kubectl.ts';
+import { named } from './manage.ts';
+import { CONTAINER, type PodPlan } from './manifests.ts';
+import type { ClusterEvent, Pod } from './objects.ts';
+import { HINTS, type Obstacle, obstacleOfEvent, obstacleOfPod, promisesNode } from './obstacles.ts';
+
+/** Enough for a new node and a large image. */
+const START_TIMEOUT_MS = 15 * 60_000;
+
+export function startFailure(engine: Engine, { code, reason }: Omit<Obstacle, 'outlook'>): SandboxError {
+  const words = printable(reason.slice(0, 4096).trim(), { multiline: true });
+  return new SandboxError(code, `The pod did not start in ${placeOf(engine)}: ${words}`, HINTS[code]);
+}
+
+/** Returns when the pod's container has started, and otherwise throws the cluster's reason. */
+export async function awaitStart(engine: Engine, plan: PodPlan, uid: string, operation: Operation): Promise<void> {
+  const { signal, onProgress } = operation;
+  const patienceMs = plan.kubernetes.patience * 1000;
+  const done = new AbortController();
+  const told = new Set<string>();
+  let last: Omit<Obstacle, 'outlook'> = { code: 'START_FAILED', reason: 'The cluster gave no reason in time.' };
+  let doubt: NodeJS.Timeout | undefined;
+  let placed = false;
+  let promised = false;
+
+  const fail = (obstacle: typeof last): void => done.abort(startFailure(engine, obstacle));
+  const tell = (type: 'step' | 'notice', message: string): void => {
+    if (!told.has(message)) onProgress?.({ type, message: printable(message) });
+    told.add(message);
+  };
+  const advance = (): void => {
+    clearTimeout(doubt);
+    doubt = undefined;
+  };
+  const meet = (obstacle: Obstacle | undefined): void => {
+    if (!obstacle) return;
+    last = obstacle;
+    if (obstacle.outlook === 'final') return void fail(obstacle);
+    tell('notice', `Waiting for the cluster: ${obstacle.reason}`);
+    const excused = obstacle.code === 'POD_UNSCHEDULABLE' ? promised : obstacle.code === 'VOLUME_FAILED' && placed;
+    if (obstacle.outlook === 'doubtful' && !excused) doubt ??= setTimeout(fail, patienceMs, obstacle);
+  };
+  const hearPod = (pod: Pod, deleted: boolean): void => {
+    if (pod.spec.nodeName && !placed) advance();
+    placed = Boolean(pod.spec.nodeName);
+    meet(deleted ? { code: 'START_FAILED', reason: 'It was deleted.', outlook: 'final' } : obstacleOfPod(pod));
+    if (pod.status.phase === 'Running') done.abort('started');
+  };
+  const hearEvent = (event: ClusterEvent): void => {
+    const { reason, message, involvedObject: about } = event;
+    // Earlier pods had the same name.
+    if (about.kind === 'Pod' && about.uid !== uid) return;
+    // This comes up to a second before the pod's status says so.
+    if (reason === 'Started' && about.fieldPath?.includes(`{${CONTAINER}}`)) done.abort('started');
+    promised ||= promisesNode(event);
+    if (reason === 'Pulling' || promisesNode(event)) {
+      advance();
+      tell('step', reason === 'Pulling' ? 'The node is pulling the image' : `Waiting for a new node: ${message}`);
+    }
+    meet(obstacleOfEvent(event));
+  };
+
+  const interrupt = (): void => done.abort(signal?.reason);
+  signal?.throwIfAborted();
+  signal?.addEventListener('abort', interrupt);
+  const deadline = setTimeout(() => fail(last), Math.max(START_TIMEOUT_MS, patienceMs));
+  try {
+    const watches = [
+      watch(engine, 'pods', named(plan.name), hearPod, done.signal),
+      watch(engine, 'events', { fieldSelector: `involvedObject.name=${plan.name}` }, hearEvent, done.signal),
+    ];
+    await Promise.race(watches);
+  } catch (error) {
+    done.abort(error);
+  }
+  advance();
+  clearTimeout(deadline);
+  signal?.removeEventListener('abort', interrupt);
+  if (done.signal.reason !== 'started') throw done.signal.reason;
+}

@@ -1,0 +1,71 @@
+import { readTemplate } from '../../package-files.ts';
+import { SandboxError } from '../../shared/errors.ts';
+import { printable } from '../../shared/text.ts';
+import type { Engine, Plan } from '../types.ts';
+import { attempt, list, placeOf, refusal } from './kubectl.ts';
+import { DENY_ALL, labelsOf, POLICY_NAME } from './manifests.ts';
+import type { NetworkPolicy, Selector } from './objects.ts';
+
+/** On a volume that is new with each pod. */
+const VERDICT = '/tmp/.agent-infra-isolation';
+
+/** Prints the verdict once there is one. */
+export const AWAIT_VERDICT = ['sh', '-c', 'until [ -e "$0" ]; do sleep 0.02 || exit; done; cat "$0"', VERDICT];
+
+/** Starts the check beside the plan's command, which does nothing until the host has sent it files. */
+export function withCheck(command: string[]): string[] {
+  const check = 'NODE_OPTIONS= NODE_EXTRA_CA_CERTS= node -e "$1" "$0" || kill $$';
+  const script = `{ ${check}; } & shift; exec "$@"`;
+  return ['sh', '-c', script, VERDICT, readTemplate('kubernetes/isolation.cjs'), ...command];
+}
+
+export function requireIsolated(engine: Engine, verdict: string): void {
+  if (verdict === 'isolated') return;
+  throw new SandboxError(
+    'NOT_ISOLATED',
+    `A pod in ${placeOf(engine)} is not held in by its network policy: ${printable(verdict.slice(0, 200))}. ` +
+      'Nothing was sent to it.',
+    "Have the cluster enforce NetworkPolicy (Calico, Cilium, or the provider's switch for it), or use another backend.",
+  );
+}
+
+export function selects(
+  { matchLabels = {}, matchExpressions = [] }: Selector,
+  labels: Record<string, string>,
+): boolean {
+  const holds = matchExpressions.every(({ key, operator, values }) => {
+    const found =
+      Object.hasOwn(labels, key) && (!operator.endsWith('In') || Boolean(values?.includes(labels[key] as string)));
+    return found === (operator === 'In' || operator === 'Exists');
+  });
+  return holds && Object.entries(matchLabels).every(([key, value]) => labels[key] === value);
+}
+
+/**
+ * Gives whether a policy denies these pods all egress. Policies add up, so it throws for one that allows any: that
+ * may open the internet and leave the API service closed, which the check from inside would not see.
+ */
+export async function checkPolicies(engine: Engine, plan: Pick<Plan, 'labels'>): Promise<boolean> {
+  const policies = await list<NetworkPolicy>(engine, 'networkpolicies');
+  const applied = policies.filter(
+    ({ spec }) => spec.policyTypes.includes('Egress') && selects(spec.podSelector, labelsOf(plan)),
+  );
+  const open = applied.find(({ spec }) => spec.egress?.length);
+  if (!open) return applied.some(({ metadata }) => metadata.name === POLICY_NAME);
+  throw new SandboxError(
+    'NOT_ISOLATED',
+    `The network policy ${open.metadata.name} in ${placeOf(engine)} would let a sandbox connect out.`,
+    'Give sandboxes a namespace of their own in `kubernetes.namespace`, or narrow the podSelector of that policy.',
+  );
+}
+
+export async function ensurePolicy(engine: Engine, plan: Plan): Promise<void> {
+  if (await checkPolicies(engine, plan)) return;
+  const result = await attempt(engine, ['create', '--validate=false', '--filename=-'], {
+    input: JSON.stringify(DENY_ALL),
+  });
+  if (result.exitCode !== 0 && !result.stderr.includes('(AlreadyExists)')) throw refusal(engine, result);
+  if (await checkPolicies(engine, plan)) return;
+  const message = `The network policy ${POLICY_NAME} in ${placeOf(engine)} has been changed, and holds no sandbox in.`;
+  throw new SandboxError('NOT_ISOLATED', message, 'Delete it. The next start makes it again.');
+}
