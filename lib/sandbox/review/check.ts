@@ -14,13 +14,17 @@ const DEFAULT_TIMEOUT_MS = 60 * 60 * 1000;
 const SHOWN_LINES = 20;
 const PREFIX = 'merge-check-';
 
+/** Wherever the check has moved it. */
+async function dropBranch(record: SandboxRecord): Promise<void> {
+  const tip = await storeGit(record.repo).resolve(branchRef(record));
+  if (tip) await deleteBranch(record, tip);
+}
+
 /** Deletes the repository's check sandboxes. Under the merge lock, any that is there is ours or a killed merge's. */
 export async function clearChecks({ repo }: SandboxRecord): Promise<void> {
   for (const found of listRecords(repo).filter(({ branch, start }) => branch === PREFIX + start.commit.slice(0, 12))) {
     await withSandbox(found, {}, (record) => rollBack(record));
-    const git = storeGit(repo);
-    const tip = await git.resolve(branchRef(found));
-    if (tip) await deleteBranch(found, tip);
+    await dropBranch(found);
     for (const unit of ['', ...found.submodules.map((submodule) => submodule.unit)]) {
       const store = storeGit({ commonDir: `${repo.commonDir}/${unit}` });
       await store.setRefs(
@@ -44,9 +48,12 @@ export async function runCheck(
   const log = (chunk: Buffer): void => {
     for (const message of records(chunk.toString())) onProgress?.({ type: 'log', message });
   };
+  const branch = PREFIX + commit.slice(0, 12);
+  // `rm` of a killed merge's sandbox keeps its branch, which `create` would take as it is.
+  await dropBranch({ ...record, branch });
   try {
     const { record: fresh } = await create({
-      ...{ repo: repo.root ?? repo.commonDir, branch: PREFIX + commit.slice(0, 12), base: commit, signal, onProgress },
+      ...{ repo: repo.root ?? repo.commonDir, branch, base: commit, signal, onProgress },
       ...{ profile: options.profile, config: { ...options.overrides, backend: engine.backend } },
     });
     onProgress?.({ type: 'step', message: `Checking the merged result: ${command}` });

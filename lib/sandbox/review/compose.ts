@@ -69,7 +69,9 @@ async function copyCommit(git: Git, id: string, tree: string, parent: string): P
 async function rebase(plan: Composition): Promise<Composed> {
   const { record, target, tip, into } = plan;
   const git = storeGit(record.repo);
-  const listing = await git.text(['rev-list', '--reverse', '--topo-order', '--parents', `${target}..${tip}`, '--']);
+  // As in `git rebase`, a commit whose patch the target has already is passed over.
+  const range = ['--cherry-pick', '--right-only', `${target}...${tip}`, '--'];
+  const listing = await git.text(['rev-list', '--reverse', '--topo-order', '--parents', ...range]);
   const commits = records(listing).map((line) => line.split(' ') as [string, ...string[]]);
   const linear = commits.every((commit) => commit.length === 2);
   if (linear && commits[0]?.[1] === target) return { result: tip, made: [] };

@@ -113,7 +113,7 @@ async function mergeLocked(record: SandboxRecord, into: string, options: MergeOp
   await requireAccepted(record, flagged, options);
   if (check !== undefined)
     await runCheck(record, result, check, { signal, onProgress, timeoutMs: options.checkTimeoutMs });
-  const copies = await signResult(plan, composed);
+  const { copies, warnings } = await signResult(plan, composed);
   const [to, commit] = [copies.get(result) ?? result, copies.get(tip) ?? tip];
   signal?.throwIfAborted();
   await keepSubmoduleCommits(record, changes);
@@ -122,7 +122,7 @@ async function mergeLocked(record: SandboxRecord, into: string, options: MergeOp
   // The branch follows its signed copy, unless it has moved on. The trees are the same, so no index changes.
   if (commit !== tip)
     await git.run(['update-ref', '-m', 'agent-infra: sign', branchRef(record), commit, tip], { allowFailure: true });
-  const warnings = await leftToDo(record, config, target, changes);
+  warnings.push(...(await leftToDo(record, config, target, changes)));
   return { ...outcome, merged: true, commit, to, signed: copies.size, flagged, warnings };
 }
 

@@ -33,13 +33,13 @@ oneEngine('merge', (engine) => {
     ['squash', "Squash branch 'x' Test\nMain Test"],
     ['rebase', 'Two Test\nOne Agent\nMain Test'],
   ] as const)('lands by %s, once', async (strategy, history) => {
-    await s.commit('export GIT_AUTHOR_NAME=Agent; echo one >> log', 'One');
+    await s.commit('export GIT_AUTHOR_NAME=Agent; echo one > big.bin', 'One');
     await s.commit('echo content > big.bin', 'Two');
     await moveMain('echo main >> log');
     expect(await s.box.merge({ strategy })).toMatchObject({ merged: true, into: 'main', warnings: [] });
     expect(await log('%s %an')).toBe(history);
-    expect(await s.host('cat log big.bin; git status --porcelain')).toBe('log\nmain\none\ncontent');
-    if (strategy === 'merge') expect((await s.box.merge({ strategy })).merged).toBe(false);
+    expect(await s.host('cat log big.bin; git status --porcelain')).toBe('log\nmain\ncontent');
+    expect((await s.box.merge({ strategy })).merged).toBe(false);
   });
 
   test('a conflict, a dirty or busy target, or an ignored file in the way changes nothing', async () => {
@@ -70,9 +70,9 @@ oneEngine('merge', (engine) => {
   });
 
   test('flagged files need consent, and nothing that the branch wrote runs', async () => {
-    await moveMain('sed -i s/1/main/ a.txt');
+    await moveMain('sed -i s/1/main/ a.txt; echo main >> log');
     const hooks = 'post-merge post-checkout post-index-change reference-transaction prepare-commit-msg run';
-    await s.commit(`sed -i s/5/x/ a.txt; mkdir hooks; echo 'a.txt filter=f' >> .gitattributes
+    await s.commit(`sed -i s/5/x/ a.txt; echo x >> log; mkdir hooks; echo 'a.txt filter=f' >> .gitattributes
       for name in ${hooks}; do printf '#!/bin/sh\\ntouch ${s.mark}\\n' > hooks/$name; chmod +x hooks/$name; done`);
     await s.host(
       `git config core.hooksPath hooks; git config filter.f.smudge hooks/run; git config merge.m.driver 'touch ${s.mark}'`,
@@ -82,7 +82,7 @@ oneEngine('merge', (engine) => {
     const { stdout, stderr } = await s.cli.ai('merge', '--accept-flagged');
     expect(stdout).toContain('Merged x into main');
     expect(stderr).toContain('filters did not run on a.txt');
-    expect(await s.host('cat a.txt')).toBe('main\n2\n3\n4\nx');
+    expect(await s.host('cat a.txt log')).toBe('main\n2\n3\n4\nx\nlog\nmain\nx');
     expect(s.ran()).toBe(false);
   });
 
