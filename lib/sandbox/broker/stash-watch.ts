@@ -11,7 +11,7 @@ import { startAgain, stopAtOnce } from './restart.ts';
  */
 export function stashLink(link: Link): FeatureLink {
   const { repo, engine, copiedUnits } = link.record;
-  if (copiedUnits.includes('') || engine.remote || String(engine.backend) === 'host') return {};
+  if (copiedUnits.includes('') || engine.remote || engine.backend === 'host') return {};
   let over = false;
   const check = async (): Promise<void> => {
     if (!(await noteSecretStash(repo)) || over) return;
