@@ -11,6 +11,7 @@ import type { Forward } from '../ports/forwards.ts';
 import type { BaseRecord } from '../records/record.ts';
 import type { Usage } from '../shared/activity-protocol.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
+import { noteSpent } from '../shared/spent-buffers.ts';
 import { handOverSpare, wantSpare } from '../spare/pool.ts';
 import { isLocked } from '../state/lock.ts';
 import type { Link } from './link.ts';
@@ -138,14 +139,11 @@ export const services: Services = {
         'See whether it ran, then run it again.',
       );
     });
-    return new Streamed(
-      (client) =>
-        splice(
-          client.once('end', () => stream.destroy()),
-          stream,
-        ),
-      result,
-    );
+    return new Streamed((client) => {
+      client.once('end', () => stream.destroy());
+      splice(client, stream);
+      for (const each of [client, stream]) each.on('data', noteSpent);
+    }, result);
   },
 
   async feature({ service, params, ...sandbox }: Routed): Promise<unknown> {

@@ -4,6 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { type Services, Streamed } from '../../channel/calls.ts';
 import { encodeFrame, encodeJson, FrameParser } from '../../channel/frames.ts';
 import { FILE_CHUNK_BYTES, type FileRequest, WRITE_FRAME } from '../../shared/file-protocol.ts';
+import { noteSpent } from '../../shared/spent-buffers.ts';
 import { fileError, notAFile, Pinned, requireRoot, withPinned } from './confine.ts';
 import { listFolder } from './list.ts';
 import { type Draft, startDraft } from './write.ts';
@@ -18,7 +19,8 @@ function read(request: FileRequest & { start: number; length?: number }): Promis
     const end = Math.min(stats.size, start + length) - 1;
     const file = await open(pinned.path);
     const send = (stream: Duplex): Promise<void> => {
-      const bytes = end < start ? [] : file.createReadStream({ start, end, highWaterMark: FILE_CHUNK_BYTES });
+      const range = { start, end, highWaterMark: FILE_CHUNK_BYTES };
+      const bytes = end < start ? [] : file.createReadStream(range).on('data', noteSpent);
       return pipeline(bytes, stream.resume()).finally(() => file.close());
     };
     return new Streamed(send, stats.size);
@@ -28,6 +30,7 @@ function read(request: FileRequest & { start: number; length?: number }): Promis
 async function receive(stream: Duplex, draft: Draft): Promise<void> {
   const parser = new FrameParser(FILE_CHUNK_BYTES);
   for await (const chunk of stream.iterator({ destroyOnReturn: false })) {
+    noteSpent(chunk);
     parser.push(chunk);
     for (let frame = parser.next(); frame; frame = parser.next()) {
       if (frame.type === WRITE_FRAME.commit) return draft.commit();
