@@ -1,4 +1,4 @@
-import { PassThrough, type Readable, type Writable } from 'node:stream';
+import { PassThrough, Readable, type Writable } from 'node:stream';
 import type { BackgroundProcess } from './exec/background.ts';
 import type { ExecOptions as CollectOptions, ExecResult } from './exec/collect.ts';
 import type {
@@ -30,6 +30,11 @@ export interface Reached {
   readyTimeoutMs?: number;
 }
 
+/** A stream may fail before the sandbox is ready for it. The call throws that later, so it must not crash the process. */
+function holdFailure(input: unknown): void {
+  if (input instanceof Readable) input.on('error', () => {});
+}
+
 /** Commands, background processes, files and ports: what every kind of sandbox has. */
 export abstract class BaseSandbox implements AsyncDisposable {
   readonly #background = new Set<BackgroundProcess>();
@@ -45,6 +50,7 @@ export abstract class BaseSandbox implements AsyncDisposable {
 
   /** Runs a program with its arguments, or a line for `sh`. A non-zero exit is a result. */
   async exec(command: string | string[], options: ExecOptions = {}): Promise<ExecResult> {
+    holdFailure(options.stdin);
     const [{ execInSandbox }, { commandFor }] = await Promise.all([
       import('./exec/collect.ts'),
       import('./exec/command.ts'),
@@ -57,6 +63,7 @@ export abstract class BaseSandbox implements AsyncDisposable {
 
   /** Starts a command in the background. It ends with this handle, or with this process. */
   async spawn(command: string | string[], options: ExecOptions = {}): Promise<BackgroundProcess> {
+    holdFailure(options.stdin);
     const [{ startInBackground }, { commandFor }] = await Promise.all([
       import('./exec/background.ts'),
       import('./exec/command.ts'),
@@ -84,6 +91,7 @@ export abstract class BaseSandbox implements AsyncDisposable {
 
   /** Replaces a file whole or not at all, and makes its folders. */
   async writeFile(path: string, content: FileContent, options: WriteOptions = {}): Promise<void> {
+    holdFailure(content);
     const { writeFile } = await import('./files/write.ts');
     await writeFile((work) => this.reach(work, options), path, content, options);
   }

@@ -142,8 +142,9 @@ export class Sandbox extends BaseSandbox {
 
   protected async reach<T>(work: (sandbox: Reached) => Promise<T>, operation: Operation): Promise<T> {
     const { whenRunning } = await import('./exec/when-running.ts');
-    const record = await this.#record(operation);
-    return whenRunning(record, () => work(reachedOf(record)), operation);
+    // A start applies today's settings, so the record is read again after it.
+    const afresh = async (): Promise<T> => work(reachedOf(await this.#record(operation)));
+    return whenRunning(await this.#record(operation), afresh, operation);
   }
 
   protected async release(): Promise<void> {

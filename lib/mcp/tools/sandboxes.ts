@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { describeAll } from '../../sandbox/lifecycle/list.ts';
 import { removeSandbox } from '../../sandbox/lifecycle/remove.ts';
+import { reachedOf } from '../../sandbox/reached.ts';
 import { INSIDE } from '../../sandbox/shared/layout.ts';
 import { PREFIX } from '../access.ts';
 import { firstThatFit, MAX_TEXT_BYTES, reply } from '../reply.ts';
@@ -15,7 +16,7 @@ export const createTool = defineTool('create', {
   annotations: { destructiveHint: false, idempotentHint: true },
   async run({ name, base }, access, operation) {
     const record = await access.create(name, base, operation);
-    return reply({ sandbox: record.branch, folder: INSIDE.workspace, network: record.config.network.mode });
+    return reply({ sandbox: record.branch, folder: reachedOf(record).cwd, network: record.config.network.mode });
   },
 });
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { runAgent } from '../../../lib/index.ts';
+import { createSandbox, runAgent } from '../../../lib/index.ts';
 import { endProcess, oneEngine, until, useWorld } from '../../support/index.ts';
 
 /** An agent of the user's own, whose task is a shell script. */
@@ -94,6 +94,16 @@ oneEngine(
       });
       await expect(endless).rejects.toMatchObject({ name: 'AbortError' });
       expect((await ai('logs', 'a', '-f')).exitCode).toBe(143);
+    });
+
+    test('a handle runs an agent, and closing it leaves one that was detached', async () => {
+      world.enter();
+      const box = await createSandbox({ repo, branch: 'handle', lazy: true });
+      expect(await box.runAgent({ prompt: 'exit 4' })).toMatchObject({ state: 'exited', exitCode: 4 });
+      await box.runAgent({ prompt: waitFor('never'), detach: true });
+      await box.close();
+      await expect(box.runAgent({ prompt: 'true' })).rejects.toMatchObject({ code: 'AGENT_BUSY' });
+      await box.remove();
     });
 
     test('the log keeps its end, and only so much', async () => {

@@ -1,5 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { createReadStream, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -18,6 +20,7 @@ eachEngine(
   'files',
   (engine) => {
     const world = useWorld(engine);
+    const single = join(world.root, 'single');
     let box: Sandbox;
     const sh = async (script: string) => {
       const { exitCode, stdout, stderr } = await box.exec(['sh', '-ec', script]);
@@ -26,7 +29,11 @@ eachEngine(
     };
     beforeAll(async () => {
       world.enter();
-      box = await createSandbox({ repo: await world.repo(), branch: 'files' });
+      const mounts = [
+        { source: world.write(single, 'old and long'), target: '/mnt/single', writable: true },
+        { source: dirname(world.write(join(world.root, 'data/in'), 'given')), target: '/mnt/data' },
+      ];
+      box = await createSandbox({ repo: await world.repo(), branch: 'files', config: { policy: { mounts } } });
     });
 
     test('carry any bytes under any name', async () => {
@@ -90,6 +97,20 @@ eachEngine(
       expect(await Promise.all(writes)).toEqual(['unreadable', 'enough']);
       await drafts(0);
       expect(await box.readFile('whole/file', 'utf8')).toBe('old');
+    });
+
+    test('report a source that fails before the sandbox reads it', async () => {
+      const absent = () => createReadStream(join(world.root, 'absent'));
+      expect(await codeOf(box.writeFile('never', absent()))).toBe('ENOENT');
+      expect(await codeOf(box.exec('cat', { stdin: absent() }))).toBe('ENOENT');
+      expect(await codeOf(box.readFile('never'))).toBe('FILE_NOT_FOUND');
+    });
+
+    test("reach the policy's mounts as it allows", async () => {
+      expect(await box.readFile('/mnt/data/in', 'utf8')).toBe('given');
+      expect(await codeOf(box.writeFile('/mnt/data/in', 'x'))).toBe('READ_ONLY');
+      await box.writeFile('/mnt/single', 'new');
+      expect(readFileSync(single, 'utf8')).toBe('new');
     });
 
     test('are listed, and a failed listing is an error', async () => {

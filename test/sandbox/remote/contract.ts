@@ -80,12 +80,15 @@ export function remoteContract(world: World): () => Box {
     await until(async () => (await box.host('git log -1 --format=%s')) === 'Agent');
   });
 
-  test('the library runs commands and forwards a port', async () => {
+  test('the library runs commands, moves files and forwards a port', async () => {
     world.enter();
     const sandbox = await openSandbox({ repo: box.repo, branch: 'work' });
     const server = `require('http').createServer((_, out) => out.end('served')).listen(3000)`;
     const started = await sandbox.exec(['sh', '-c', 'node -e "$0" >/dev/null 2>&1 &', server]);
     expect(started.exitCode).toBe(0);
+    const bytes = Buffer.alloc(1_000_000, 'ff00', 'hex');
+    await sandbox.writeFile('/share/branch/sent/bytes', bytes);
+    expect((await sandbox.readFile('/share/branch/sent/bytes')).equals(bytes)).toBe(true);
     const port = /:(\d+)/.exec((await box.ai('port', '3000')).stdout)?.[1];
     const get = () =>
       fetch(`http://127.0.0.1:${port}`).then(
