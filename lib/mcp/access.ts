@@ -30,7 +30,7 @@ interface Claim {
 
 const claimFile = ({ name }: SandboxRecord): string => sandboxFolder(name, 'mcp.json');
 
-export function branchFor(name: string): string {
+function branchFor(name: string): string {
   return name.startsWith(PREFIX) ? name : PREFIX + name;
 }
 

@@ -27,7 +27,7 @@ export interface Reached {
   /** For an `exec` that names no time-out of its own. */
   commandTimeoutMs?: number;
   /** For a `waitForPort` that names none. */
-  readyTimeoutMs?: number;
+  readyTimeoutMs: number;
 }
 
 /** A stream may fail before the sandbox is ready for it. The call throws that later, so it must not crash the process. */

@@ -2,7 +2,7 @@ import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import type { World } from './world.ts';
 
-export interface McpReply {
+interface McpReply {
   failed: boolean;
   /** The JSON that a reply starts with. The SDK's own refusals have none. */
   facts: Record<string, unknown>;

@@ -3,14 +3,13 @@ import { workerOf } from '../broker/client.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { checkPorts } from './forward.ts';
 
-const DEFAULT_TIMEOUT_MS = 60_000;
 const POLL_MS = 50;
 
 /** Waits until something in a running sandbox accepts connections on a port. */
 export async function waitForPort(
   sandbox: { name: string },
   port: number,
-  timeoutMs: number = DEFAULT_TIMEOUT_MS,
+  timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<void> {
   checkPorts(port);

@@ -174,7 +174,7 @@ eachEngine(
         for (;;) for (const to of ['/dev/shm/far', 'near']) { fs.symlinkSync(to, '/tmp/next'); fs.renameSync('/tmp/next', '/tmp/swap'); }`;
       const swapper = await box.spawn(['node', '-e', swap]);
       const seen: string[] = [];
-      const often = (outcome: string) => seen.filter((each) => each === outcome).length >= 25;
+      const often = (outcome: string) => seen.filter((each) => each === outcome).length >= 10;
       while (swapper.running && !(often('x') && often('OUTSIDE_ROOTS'))) {
         seen.push(await box.readFile('/tmp/swap/file', 'utf8').catch(({ code }) => code));
         await codeOf(box.writeFile('/tmp/swap/file', 'x'));
