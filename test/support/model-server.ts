@@ -108,7 +108,8 @@ const chat: Api = {
 };
 
 function geminiReply(part: object): object {
-  return { candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }] };
+  const usageMetadata = { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 };
+  return { candidates: [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }], usageMetadata };
 }
 
 const gemini: Api = {

@@ -3,12 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { eachEngine, shareAgentInstalls, THOROUGH, useWorld } from '../../support/index.ts';
 import { FINAL_ANSWER, startModelServer, taskPrompt, toolsPrompt } from '../../support/model-server.ts';
-
-const KEYS = {
-  ANTHROPIC_API_KEY: 'made-up-anthropic',
-  OPENAI_API_KEY: 'made-up-openai',
-  GEMINI_API_KEY: 'made-up-gemini',
-};
+import { KEYS, setUpRealAgents } from '../../support/real-agents.ts';
 
 /** Each agent's settings on the host, what it must send with them, and its screen when it waits for a task. */
 const AGENTS = [
@@ -57,11 +52,7 @@ eachEngine(
 
     beforeAll(async () => {
       server = await startModelServer();
-      Object.assign(world.env, KEYS, {
-        ANTHROPIC_BASE_URL: server.url,
-        OPENAI_BASE_URL: `${server.url}/v1`,
-        GOOGLE_GEMINI_BASE_URL: server.url,
-      });
+      setUpRealAgents(world, server.url);
       for (const { tool, files, instructions } of AGENTS) {
         for (const [name, text] of Object.entries(files)) world.write(join(world.home, name), text);
         world.write(join(world.home, instructions), `A rule for ${tool}.`);
