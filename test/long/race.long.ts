@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { createBox } from '../support/box.ts';
-import { eachEngine, until, useWorld } from '../support/index.ts';
+import { eachEngine, shareAgentInstalls, until, useWorld } from '../support/index.ts';
 import { FINAL_ANSWER, startModelServer, taskPrompt } from '../support/model-server.ts';
 import { setUpRealAgents } from '../support/real-agents.ts';
 
@@ -31,6 +31,7 @@ eachEngine(
     beforeAll(async () => {
       server = await startModelServer();
       setUpRealAgents(world, server.url);
+      shareAgentInstalls(world);
       world.write(join(world.home, '.config/opencode/opencode.json'), '{"model":"anthropic/claude-haiku-4-5"}');
     });
     afterAll(() => server.close());

@@ -9,7 +9,7 @@ export function activityLink(link: Link): FeatureLink {
   const feed = new UsageFeed(link.channel);
   return {
     insideServices: { 'activity.changed': (params) => tracker.hear(params) },
-    onModelCall: (requestBytes) => tracker.modelCall(requestBytes),
+    onModelCall: (request) => tracker.modelCall(request),
     activity: () => tracker.activity,
     usage: () => feed.read(),
     close() {

@@ -47,9 +47,9 @@ export class Tracker {
     this.#update();
   }
 
-  modelCall(requestBytes: number): ModelCall {
+  modelCall(request: Buffer): ModelCall {
     this.#findProcess();
-    return this.#traffic.begin(requestBytes);
+    return this.#traffic.begin(request);
   }
 
   close(): void {

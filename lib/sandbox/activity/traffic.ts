@@ -5,6 +5,7 @@ const TOOL_MS = 10 * 60_000;
 /** How each API's reply asks for a tool. Quotes in the model's own text are escaped, and so do not match. */
 const TOOL_CALL =
   /"type": ?"(?:tool_use|function_call|custom_tool_call|local_shell_call)"|"functionCall": ?\{|"tool_calls": ?\[\s*\{/;
+const TOOL_RESULTS = ['"tool_result"', '_call_output"', '"functionResponse"', '"tool_call_id"'];
 const OVERLAP = 48;
 
 /** One model call, as the gateway sees it. */
@@ -17,13 +18,15 @@ export interface ModelCall {
 export class Traffic {
   working = false;
   #calls = 0;
-  /** The size of the request whose reply asked for a tool, until the conversation goes on. */
-  #awaitingTool = 0;
+  /** The replies that asked for a tool and have had no result yet. Subagents have their own. */
+  #tools = 0;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly onChange: () => void) {}
 
-  begin(requestBytes: number): ModelCall {
+  begin(request: Buffer): ModelCall {
+    // An aside, such as a request for a title, holds no result.
+    if (this.#tools > 0 && TOOL_RESULTS.some((mark) => request.includes(mark))) this.#tools--;
     this.#calls++;
     clearTimeout(this.#timer);
     this.#set(true);
@@ -34,18 +37,16 @@ export class Traffic {
         tail = (text.length < OVERLAP ? tail + text : text).slice(-OVERLAP);
       },
       end: () => {
-        // A conversation grows, so a much smaller request is an aside, such as one for a title.
-        if (asksForTool) this.#awaitingTool = Math.max(1, requestBytes);
-        else if (requestBytes > this.#awaitingTool / 2) this.#awaitingTool = 0;
+        if (asksForTool) this.#tools++;
         if (--this.#calls > 0) return;
-        this.#timer = setTimeout(() => this.reset(), this.#awaitingTool ? TOOL_MS : QUIET_MS).unref();
+        this.#timer = setTimeout(() => this.reset(), this.#tools ? TOOL_MS : QUIET_MS).unref();
       },
     };
   }
 
   reset(): void {
     clearTimeout(this.#timer);
-    this.#awaitingTool = 0;
+    this.#tools = 0;
     this.#set(false);
   }
 

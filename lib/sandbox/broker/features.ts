@@ -40,7 +40,7 @@ export interface FeatureLink {
   /** Its CPU and memory, for `top`. Asking starts the measuring, so the first answer is empty. */
   usage?(): Usage | undefined;
   /** Hears of each call that passes the model gateway. */
-  onModelCall?(requestBytes: number): ModelCall;
+  onModelCall?(request: Buffer): ModelCall;
   close?(): void;
 }
 

@@ -15,7 +15,7 @@ export interface Holder {
   envFor(provider: ProviderId): Variables;
   readonly settings: CredentialSettings;
   readonly providers: readonly ProviderId[];
-  onCall?(requestBytes: number): ModelCall | undefined;
+  onCall?(request: Buffer): ModelCall | undefined;
 }
 
 /** The use of one provider's credential. */

@@ -41,7 +41,7 @@ export function credentialsLink(link: Link): FeatureLink {
   const holder: Holder = {
     providers,
     envFor: (provider) => withHeld(link, provider, link.hostEnv),
-    onCall: (bytes) => link.features.find((feature) => feature.onModelCall)?.onModelCall?.(bytes),
+    onCall: (request) => link.features.find((feature) => feature.onModelCall)?.onModelCall?.(request),
     get settings() {
       return link.recall<HeldSettings>(SETTINGS)?.settings ?? link.record.config.credentials;
     },

@@ -89,7 +89,7 @@ export function createGateway(holder: Holder): Server {
     const access = accessTo(provider);
     requireModelCall(access.calls, head);
     const call = { ...head, body: await readBody(req, hold) };
-    const watched = call.method === 'POST' && !res.closed ? holder.onCall?.(call.body.length) : undefined;
+    const watched = call.method === 'POST' && !res.closed ? holder.onCall?.(call.body) : undefined;
     if (watched) res.once('close', watched.end);
     const send = ({ url, headers: added }: Authorized): Promise<IncomingMessage> => {
       const { method, body } = call;

@@ -9,14 +9,16 @@ const TOOL_CALLS = [
   '{"delta":{"tool_calls":[{"index":0}]}}',
 ];
 
+const RESULT = '{"type":"function_call_output"}';
+
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 /** Whether it is at work a minute after these calls. */
 function worksAfter(...calls) {
   const traffic = new Traffic(() => {});
-  for (const [bytes, ...chunks] of calls) {
-    const call = traffic.begin(bytes);
+  for (const [request, ...chunks] of calls) {
+    const call = traffic.begin(Buffer.from(request));
     chunks.forEach(call.reply);
     call.end();
   }
@@ -26,13 +28,14 @@ function worksAfter(...calls) {
 
 test('a reply that asks for a tool means work, however it is split', () => {
   const property = fc.property(fc.constantFrom(...TOOL_CALLS), fc.integer({ min: 1, max: 60 }), (reply, size) =>
-    worksAfter([900, ...reply.match(new RegExp(`.{1,${size}}`, 'g'))]),
+    worksAfter(['Go', ...reply.match(new RegExp(`.{1,${size}}`, 'g'))]),
   );
   fc.assert(property, { seed: 6 });
 });
 
 test('an answer ends the turn, and an aside or a quoted tool call does not decide', () => {
-  expect(worksAfter([900, TOOL_CALLS[0]], [950, '{"text":"done","tool_calls":null}'])).toBe(false);
-  expect(worksAfter([900, TOOL_CALLS[0]], [100, '{"text":"A title"}'])).toBe(true);
-  expect(worksAfter([900, JSON.stringify({ text: TOOL_CALLS.join() })])).toBe(false);
+  expect(worksAfter(['Go', TOOL_CALLS[0]], [RESULT, '{"text":"done","tool_calls":null}'])).toBe(false);
+  expect(worksAfter(['Go', TOOL_CALLS[0]], ['Name this', '{"text":"A title"}'])).toBe(true);
+  expect(worksAfter(['Go', TOOL_CALLS[0]], ['Subtask', TOOL_CALLS[0]], [RESULT, 'done'])).toBe(true);
+  expect(worksAfter(['Go', JSON.stringify({ text: TOOL_CALLS.join() })])).toBe(false);
 });
