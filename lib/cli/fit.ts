@@ -53,6 +53,17 @@ export function clip(text: string, width: number, middle = false): string {
   return `${take(split(text.slice(0, MAX_CHARACTERS)), width - 1 - widthOf(tail)).join('')}…${tail}`;
 }
 
+/** Breaks text at spaces into lines of a width. A longer word is cut. */
+export function wrap(text: string, width: number): string[] {
+  const lines: string[] = [];
+  for (const word of text.slice(0, MAX_CHARACTERS).split(' ')) {
+    const longer = `${lines.at(-1)} ${word}`;
+    if (lines.length > 0 && widthOf(longer) <= width) lines[lines.length - 1] = longer;
+    else lines.push(clip(word, width, true));
+  }
+  return lines;
+}
+
 /** Each column's width, or 0 for one that is empty or has no room. */
 function share(columns: Column[], rows: Cell[][], room: number): number[] {
   const sizes = columns.map(({ title }, at) => {

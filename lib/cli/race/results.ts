@@ -27,7 +27,7 @@ function remarks({ branch, changes, check, error, outcome, step }: RankedEntrant
   return [
     ...(tests.length > 0 ? say(`changed the tests: ${tests.slice(0, SHOWN_TESTS).join(', ')}${more}`) : []),
     ...(error ? say(`has no result. ${error.message} ${error.hint}`) : []),
-    ...(outcome === 'failed' ? say(`failed the check with ${check?.exitCode}`, last.slice(-SHOWN_LINES)) : []),
+    ...(outcome === 'failed' ? say(`failed the check (exit ${check?.exitCode})`, last.slice(-SHOWN_LINES)) : []),
     ...((outcome === 'crashed' || outcome === 'no-changes') && step ? say('last said', [step]) : []),
   ];
 }

@@ -124,12 +124,11 @@ export class Dashboard {
       .then(() => this.#refresh());
   }
 
-  async #lend(row: OverviewRow, words: string[]): Promise<void> {
+  async #lend(row: OverviewRow, command: string[] | Promise<string[]>): Promise<void> {
     this.#screen.leave();
-    const exitCode = await runCommand(row, words).catch((error) => this.#fail(error));
+    const toRead = await runCommand(row, command).catch((error) => this.#fail(error));
     if (this.#ended) return;
-    // After a shell there is nothing to read, unless it could not be opened.
-    if (!['exec', 'agent'].includes(words[0] ?? '') || exitCode === 125) {
+    if (toRead) {
       process.stdout.write(colors.dim('Press any key.'));
       await once(process.stdin.setRawMode(true).resume(), 'keypress');
       process.stdout.write('\r\x1b[K');

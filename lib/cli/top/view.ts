@@ -3,7 +3,7 @@ import { activityWord } from '../../sandbox/activity/activity.ts';
 import type { Watched } from '../../sandbox/activity/overview.ts';
 import { printable } from '../../sandbox/shared/text.ts';
 import { age } from '../age.ts';
-import { type Cell, type Column, clip, fitTable } from '../fit.ts';
+import { type Cell, type Column, clip, fitTable, wrap } from '../fit.ts';
 import { colors } from '../output.ts';
 
 const COLUMNS: Column[] = [
@@ -19,8 +19,12 @@ const COLUMNS: Column[] = [
   { title: 'BLOCKED', min: 20, drop: 1 },
   { title: 'ALERTS', min: 9 },
 ];
-const KEYS = '↑↓ select  Enter attach  d diff  l log  a allow host  s stop/start  x remove  q quit';
-const FEW_KEYS = 'Enter attach  d diff  l log  a allow  s stop/start  x remove  q quit';
+const KEYS = [
+  '↑↓ select  Enter attach  d diff  l log  a allow host  s stop/start  x remove  q quit',
+  'Enter attach  d diff  l log  a allow  s stop/start  x remove  q quit',
+  'Enter d l a s x  q quit',
+];
+const FOOTER_LINES = 4;
 const DETAIL_LINES = 5;
 
 export interface ViewState {
@@ -90,7 +94,7 @@ function details({ branch, agent, state, backend, ports, blockedHosts, warnings 
     colors.bold(clip(printable(branch), width, true)),
     line([facts, ...ports.map(({ port, url }) => `${port}: ${url}`)].join('  ')),
     ...(blockedHosts.length > 0 ? [line(`Blocked: ${blockedHosts.toReversed().join(' ')}`)] : []),
-    ...warnings.map((warning) => colors.yellow(line(`! ${warning}`))),
+    ...warnings.flatMap((warning) => wrap(printable(`! ${warning}`), width).map((text) => colors.yellow(text))),
   ];
 }
 
@@ -120,6 +124,7 @@ export function frame(state: ViewState, { width, height }: { width: number; heig
       ]
     : ['', clip('Make one with `ai sandbox create <branch>`, and it shows here.', width)];
   const lines = [clip(summary(infos) + page, width), ...body];
-  const last = footer ? clip(printable(footer), width) : colors.dim(clip(width < KEYS.length ? FEW_KEYS : KEYS, width));
-  return [...Array.from({ length: height - 1 }, (_, at) => lines[at] ?? ''), last];
+  const keys = colors.dim(KEYS.find(({ length }) => length <= width) ?? '');
+  const last = footer ? wrap(printable(footer), width).slice(0, Math.min(FOOTER_LINES, height)) : [keys];
+  return [...Array.from({ length: height - last.length }, (_, at) => lines[at] ?? ''), ...last];
 }

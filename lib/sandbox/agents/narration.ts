@@ -22,7 +22,9 @@ export function sum(...counts: unknown[]): number {
 
 /** A line for the call of a tool: its name and first argument. */
 export function toolStep(name: unknown, input: unknown): string {
-  return `${name}: ${String(Object.values(tableAt(input))[0] ?? '').slice(0, 200)}\n`;
+  return `${name}: ${String(Object.values(tableAt(input))[0] ?? '')
+    .slice(0, 200)
+    .replace(/\s+/g, ' ')}\n`;
 }
 
 /** Gives a function that takes each count of a run, and gives the run's total so far. */

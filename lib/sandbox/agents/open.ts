@@ -42,7 +42,7 @@ function keyHint({ providers }: AgentDefinition): string {
   return `Set ${providers.map((id) => APIS[id].keys.find((key) => key === `${id.toUpperCase()}_API_KEY`) ?? `[credentials.${id}]`).join(' or ')}`;
 }
 
-export function sessionName({ name }: AgentDefinition): string {
+export function sessionName({ name }: Pick<AgentDefinition, 'name'>): string {
   return `agent-${name.replaceAll('.', '_')}`;
 }
 
@@ -55,6 +55,12 @@ function refuseOnHost(backend: string): void {
   if (backend !== 'host') return;
   const message = 'An agent in yolo mode is not started on the host backend, which isolates nothing.';
   throw new SandboxError('POLICY_UNSUPPORTED', message, 'Use another backend, or run the agent yourself with `exec`.');
+}
+
+/** The names of the interactive sessions in a running sandbox. */
+export async function sessionsIn(record: SandboxRecord, signal?: AbortSignal): Promise<string[]> {
+  const argv = ['tmux', '-L', 'agent-infra', 'list-sessions', '-F', '#S'];
+  return records((await execInSandbox(record, { argv, timeoutMs: 30_000, signal })).stdout);
 }
 
 async function inRunning(record: SandboxRecord, options: OpenAgentOptions, vet: Vet): Promise<OpenAgent> {
@@ -71,8 +77,7 @@ async function inRunning(record: SandboxRecord, options: OpenAgentOptions, vet: 
       hint,
     );
   }
-  const argv = ['tmux', '-L', 'agent-infra', 'list-sessions', '-F', '#S'];
-  const sessions = records((await execInSandbox(record, { argv, timeoutMs: 30_000, signal: options.signal })).stdout);
+  const sessions = await sessionsIn(record, options.signal);
   const waiting = candidates.find((one) => sessions.includes(sessionName(one)));
   const supplied = (one: AgentDefinition): boolean => hasCredential(one, record.config);
   const sources = recordedSources(record);

@@ -49,7 +49,6 @@ export function commitMessage(race: RaceRecord, { task, tool }: EntrantRecord): 
 /** Takes one entrant from wherever it stands to its result. Each step is on record before it has an effect. */
 export class EntrantRun {
   readonly #operation: Operation;
-  #sandbox: SandboxRecord | undefined;
 
   constructor(
     private readonly track: Track,
@@ -66,17 +65,23 @@ export class EntrantRun {
   async run(): Promise<void> {
     let error: Failure | undefined;
     try {
-      this.#sandbox = await recordOfBranch(this.track.place, this.entrant.branch);
+      const sandbox = await recordOfBranch(this.track.place, this.entrant.branch);
       // One whose sandbox the user has removed starts over.
-      if (!this.#sandbox) Object.assign(this.entrant, { agent: undefined, commit: undefined, changes: undefined });
-      if (!this.entrant.agent) await this.#work();
+      if (!sandbox) Object.assign(this.entrant, { agent: undefined, commit: undefined, changes: undefined });
+      if (!this.entrant.agent) await this.#work(sandbox);
       await this.#judge();
     } catch (thrown) {
       error = failureOf(thrown);
     }
     const interrupted = error && this.track.signal?.aborted;
-    if (this.#sandbox) await stopSandbox(this.#sandbox).catch(() => {});
+    await this.#stop().catch(() => {});
     if (!interrupted) this.#save({ phase: 'done', error });
+  }
+
+  /** A create whose setup failed leaves a sandbox too. */
+  async #stop(): Promise<void> {
+    const sandbox = await recordOfBranch(this.track.place, this.entrant.branch);
+    if (sandbox) await stopSandbox(sandbox);
   }
 
   #show(news: Partial<EntrantRecord>): void {
@@ -89,10 +94,10 @@ export class EntrantRun {
     this.track.changed(true);
   }
 
-  async #work(): Promise<void> {
-    if (this.entrant.runId && this.#sandbox) {
-      this.#sandbox = (await startSandbox(this.#sandbox, this.#operation)).record;
-      const agent = await this.#follow(this.#sandbox, true);
+  async #work(earlier: SandboxRecord | undefined): Promise<void> {
+    if (this.entrant.runId && earlier) {
+      const { record } = await startSandbox(earlier, this.#operation);
+      const agent = await this.#follow(record, true);
       if (agent) return this.#save({ agent });
     }
     this.#save({ agent: await this.#follow(await this.#launch(), false) });
@@ -101,7 +106,7 @@ export class EntrantRun {
   async #launch(): Promise<SandboxRecord> {
     const { place, race } = this.track;
     const { branch, tool, task } = this.entrant;
-    this.#save({ phase: 'starting', step: undefined, tokens: undefined, startedAt: undefined });
+    this.#save({ phase: 'starting', runId: undefined, step: undefined, tokens: undefined, startedAt: undefined });
     // The base may have moved while it was queued.
     const git = new Git(place.repo.commonDir);
     const ref = branchRef({ branch });
@@ -112,11 +117,11 @@ export class EntrantRun {
     const onProgress = (event: ProgressEvent): unknown =>
       event.message.startsWith(`${branch} exists already`) || this.#operation.onProgress?.(event);
     const opened = await openAgent({ ...this.#operation, onProgress, repo, branch, base, tool, profile, config });
-    this.#sandbox = opened.record;
     const id = randomUUID();
     this.#save({ phase: 'working', runId: id, startedAt: new Date().toISOString(), step: undefined });
     const { prompt = '' } = race.tasks.find(({ name }) => name === task) ?? {};
     await startRun(opened, { prompt, id, timeoutMs: race.timeoutMs }, this.#operation);
+    this.#save({ startedAt: new Date().toISOString() });
     return opened.record;
   }
 
@@ -137,7 +142,7 @@ export class EntrantRun {
       })
       .finally(() => clearTimeout(timer));
     signal?.throwIfAborted();
-    const timedOut = late.signal.aborted || status?.stopped === 'timeout';
+    const timedOut = status?.stopped === 'timeout' || (late.signal.aborted && status?.exitCode === undefined);
     if (earlier && !timedOut && (status?.exitCode === undefined || status.stopped)) return undefined;
     const elapsed = Date.now() - began;
     return { exitCode: status?.exitCode, timedOut, durationMs: Math.min(elapsed, status?.durationMs ?? elapsed) };
@@ -161,7 +166,9 @@ export class EntrantRun {
     // A check that passed before the agent began would pass again.
     if (!race.check || changes.files === 0) return;
     const argv = ['sh', '-c', `exec 2>&1\n${race.check}`];
-    const limits = { timeoutMs: race.timeoutMs, maxOutputBytes: CHECK_OUTPUT_BYTES };
+    // npm's advice to upgrade would be the last words of every failure.
+    const env = { npm_config_update_notifier: 'false' };
+    const limits = { env, timeoutMs: race.timeoutMs, maxOutputBytes: CHECK_OUTPUT_BYTES };
     const { exitCode, timedOut, durationMs, stdout } = await execInSandbox(sandbox, { ...limits, argv, signal });
     const output = plain(stdout, true);
     this.#show({ check: { passed: exitCode === 0 && !timedOut, exitCode, timedOut, durationMs, output } });

@@ -35,9 +35,8 @@ async function removeEntrant(
   operation: Operation,
 ): Promise<boolean> {
   let record = await recordOfBranch(place, entrant.branch);
-  // One that the race never started is the user's own.
-  if (!record || (entrant.phase === 'queued' && !entrant.runId)) return false;
-  if (entrant.runId && !entrant.commit && record.state !== 'removing') {
+  if (!record) return false;
+  if (!entrant.commit && (record.state === 'running' || record.state === 'stopped')) {
     ({ record } = await startSandbox(await stopSandbox(record, operation), operation));
     await collectWork(record, commitMessage(race, entrant), { ...operation, halted: true });
   }

@@ -57,7 +57,9 @@ export async function findConflicts(records: SandboxRecord[]): Promise<Conflict[
     inRepository(records.filter(({ repo }) => repo.commonDir === commonDir)).catch(() => ({})),
   );
   const found: Known['found'] = Object.assign({}, ...(await Promise.all(groups)));
-  return records.map(({ name }) => found[name] ?? []);
+  const lists = records.map(({ name }) => found[name] ?? []);
+  if (!lists.flat().some(({ kind }) => kind === 'sandbox')) return lists;
+  return (await import('../race/rivals.ts')).withoutRivals(records, lists);
 }
 
 /** One line for the base, and one for all other sandboxes. */

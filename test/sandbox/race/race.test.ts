@@ -27,8 +27,9 @@ oneEngine('a race', (engine) => {
     const run = await ai(repo, 'race', 'r', '-n', '4', '-p', prompt, '--check', 'sh check.sh');
     expect(run.exitCode, run.output).toBe(0);
     expect(run.stdout).toMatch(/1 +r-sh-4 +passed +2 +\+10 -1 .*added tests\n2 +r-sh-2 +passed .*changed tests\n/);
-    expect(run.stdout).toMatch(/r-sh-1 failed the check with 1\n +got 41\n.*last said\n +out of credit\\u\{7\}\n/);
+    expect(run.stdout).toMatch(/r-sh-1 failed the check \(exit 1\)\n +got 41\n.*last said\n +out of credit\\u\{7\}\n/);
     expect(summary(await json(repo, 'race', 'r')).slice(2)).toEqual(['r-sh-1 failed', 'r-sh-3 crashed']);
+    expect((await json(repo, 'ls')).flatMap(({ conflicts }) => conflicts)).toEqual([]);
     expect((await ai(repo, 'race', 'r', '-p', 'other')).stderr).toContain('RACE_EXISTS');
 
     const picked = await json(repo, 'race', 'r', '--pick', 'best', '--rm');
