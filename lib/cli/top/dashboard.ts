@@ -43,11 +43,14 @@ export class Dashboard {
     this.#draw();
     this.#timer = setTimeout(() => this.#refresh(), REFRESH_MS / 2);
     await new Promise<void>((resolve) => {
-      this.#end = resolve;
+      // At once, so that no key that came with the last one is acted on.
+      this.#end = (): void => {
+        this.#ended = true;
+        clearTimeout(this.#timer);
+        resolve();
+        this.#screen.leave();
+      };
     });
-    this.#ended = true;
-    clearTimeout(this.#timer);
-    this.#screen.leave();
   }
 
   #refresh(): void {
