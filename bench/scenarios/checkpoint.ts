@@ -1,7 +1,7 @@
 import { nodeStart, readyBox, timed } from '../measure.ts';
 import type { Scenario } from '../types.ts';
 
-const EDIT = 'for n in 0 1 2 3 4 5 6 7 8 9; do echo edit >> src/$((n * 100))/$((n * 2000)).js; done';
+const EDIT = 'for n in 0 1 2 3 4 5 6 7 8 9; do echo edit >> src/$n/$((n * 20)).js; done';
 
 /** A command on 50,000 files, ten of which have changed. `counted` reads their number from its JSON. */
 export function withTenChanged(command: string, flags: string[], counted: (report: never) => number): Scenario {

@@ -49,6 +49,19 @@ export function remoteContract(world: World): () => Box {
     expect(await box.info()).toMatchObject({ state: 'running', sync: 'synced' });
   });
 
+  test('its work is shown, rolled back and merged', async () => {
+    await box.sh('echo first >reviewed.txt');
+    await succeeds('checkpoint');
+    await box.sh('echo second >reviewed.txt; git add reviewed.txt; git commit -qm Dropped');
+    await succeeds('rollback');
+    expect((await box.ai('diff', 'reviewed.txt')).stdout).toContain('+first');
+    await box.sh('git add reviewed.txt; git commit -qm Reviewed');
+    await world.git(box.repo, 'branch', 'landed', 'main');
+    await succeeds('merge', '--into=landed', '--squash', '--uncommitted=leave');
+    expect(await world.git(box.repo, 'show', 'landed:reviewed.txt')).toBe('first');
+    await world.git(box.repo, 'branch', '-D', 'landed');
+  });
+
   test('commits go both ways by themselves, signed and with their files, and a local edit stays', async () => {
     await box.host('echo local >local.txt');
     const made = await box.sh('echo out >out.txt; git add out.txt; git commit -qm Out; git log -1 --format="%H %G?"');
