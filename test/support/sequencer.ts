@@ -21,7 +21,7 @@ export class SlowFirst extends BaseSequencer {
     const rank = ({ moduleId }: TestSpecification): number => {
       const known = SLOW.findIndex((name) => moduleId.endsWith(`/${name}.test.ts`));
       if (known >= 0) return known;
-      return SLOW.length + (/Engine\(/.test(readFileSync(moduleId, 'utf8')) ? 0 : 1);
+      return SLOW.length + (/Engines?\(/.test(readFileSync(moduleId, 'utf8')) ? 0 : 1);
     };
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }

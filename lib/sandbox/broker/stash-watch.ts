@@ -1,4 +1,5 @@
 import { basename, join } from 'node:path';
+import { isolates } from '../backends/index.ts';
 import { noteSecretStash } from '../git/stashes.ts';
 import { FolderWatch } from '../shared/watch.ts';
 import type { FeatureLink } from './features.ts';
@@ -11,7 +12,7 @@ import { startAgain, stopAtOnce } from './restart.ts';
  */
 export function stashLink(link: Link): FeatureLink {
   const { repo, engine, copiedUnits } = link.record;
-  if (copiedUnits.includes('') || engine.remote || engine.backend === 'host') return {};
+  if (copiedUnits.includes('') || engine.remote || !isolates(engine)) return {};
   let over = false;
   const check = async (): Promise<void> => {
     if (!(await noteSecretStash(repo)) || over) return;
