@@ -87,8 +87,9 @@ export class Field {
     setUpDevcontainer(this);
   }
 
-  /** Only we are measured on bubblewrap. */
+  /** The peers that use containers are not measured on bubblewrap. */
   has(column: Column): boolean {
+    if (column === 'sandbox-runtime') return this.engine.backend === 'bubblewrap';
     return this.engine.backend !== 'bubblewrap' || !['Sandcastle', 'devcontainer', 'by hand'].includes(column);
   }
 

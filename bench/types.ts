@@ -6,6 +6,7 @@ export const COLUMNS = [
   'ai library',
   'Sandcastle',
   'devcontainer',
+  'sandbox-runtime',
   'by hand',
   'by hand, with a volume',
   'by hand, with a volume',

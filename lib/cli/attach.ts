@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
 import type { ProcessRequest, TerminalSize } from '../sandbox/channel/process-link.ts';
-import { type SandboxProcess, spawnInSandbox } from '../sandbox/exec/process.ts';
+import { type ProcessOptions, type SandboxProcess, spawnInSandbox } from '../sandbox/exec/process.ts';
 import { terminalArgv, terminalEnv } from '../sandbox/exec/session.ts';
 import { whenRunning } from '../sandbox/exec/when-running.ts';
 import type { SandboxRecord } from '../sandbox/records/record.ts';
@@ -22,24 +22,24 @@ const size = (): TerminalSize => ({ rows: process.stdout.rows || 24, columns: pr
 
 /** Runs a command on this process's stdio, starting the sandbox if it has to, and gives the exit code to pass on. */
 export function attach(record: SandboxRecord, request: ProcessRequest): Promise<number> {
-  return attachTo(record, request, (spawn) =>
-    withProgress((operation) => whenRunning(record, spawn, operation), { undoes: false }),
+  return attachTo(request, (options) =>
+    withProgress((operation) => whenRunning(record, () => spawnInSandbox(record, options), operation), {
+      undoes: false,
+    }),
   );
 }
 
-/** The same for any sandbox. `begin` makes the attempt to start the command. */
+/** The same for any sandbox. `spawn` starts the command. */
 export async function attachTo(
-  record: { name: string },
   request: ProcessRequest,
-  begin: (spawn: () => Promise<SandboxProcess>) => Promise<SandboxProcess> = (spawn) => spawn(),
+  spawn: (options: ProcessOptions) => Promise<Omit<SandboxProcess, 'hold'>>,
 ): Promise<number> {
   const { stdin, stdout, stderr } = process;
   const terminal = onTerminal();
   const wanted = terminal
     ? { ...request, argv: terminalArgv(request.argv), env: { ...terminalEnv(), ...request.env }, terminal: size() }
     : request;
-  const spawn = (): Promise<SandboxProcess> => spawnInSandbox(record, { ...wanted, stdin, stdout, stderr });
-  const command = await begin(spawn);
+  const command = await spawn({ ...wanted, stdin, stdout, stderr });
 
   let ended = false;
   for (const signal of FORWARDED) {

@@ -1,8 +1,10 @@
 import type { ProcessRequest } from '../sandbox/channel/process-link.ts';
+import { spawnInSandbox } from '../sandbox/exec/process.ts';
 import { endOwned } from '../sandbox/folders/end.ts';
+import { spawnAsMain } from '../sandbox/folders/one-command.ts';
 import type { Prepared } from '../sandbox/folders/over-folders.ts';
 import { codeOf } from '../sandbox/shared/errors.ts';
-import { attachTo } from './attach.ts';
+import { attachTo, onTerminal } from './attach.ts';
 import { printNotice } from './output.ts';
 import { withProgress } from './progress.ts';
 
@@ -14,10 +16,13 @@ export async function runThrowaway(prepare: () => Promise<Prepared>, request: Pr
     if (codeOf(error) === 'UNTRUSTED_CONFIG' && (await (await import('./trusting.ts')).offerTrust())) return prepare();
     throw error;
   });
-  const { record, reached } = await withProgress(start);
+  const oneCommand = !onTerminal();
+  const { record, reached, unlaunched } = await withProgress((operation) => start({ ...operation, oneCommand }));
   const { argv, cwd = reached.cwd, timeoutMs = argv.length > 0 ? reached.commandTimeoutMs : undefined } = request;
   try {
-    return await attachTo(record, { argv: argv.length > 0 ? argv : SHELL, cwd, timeoutMs });
+    return await attachTo({ argv: argv.length > 0 ? argv : SHELL, cwd, timeoutMs }, (options) =>
+      unlaunched ? spawnAsMain(record, unlaunched, options) : spawnInSandbox(record, options),
+    );
   } finally {
     // A signal that ends this process sooner leaves the removal to the broker.
     await endOwned(record, { onProgress: ({ message }) => printNotice(message) });

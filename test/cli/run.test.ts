@@ -61,6 +61,14 @@ oneEngine('run', (engine) => {
     expect([...left(world), ...readdirSync(folder)]).toEqual([]);
   });
 
+  test('gets none of the files that the shell holds open, not even its input', async () => {
+    const held = world.write(join(world.root, 'held.txt'), 'mine\n');
+    const script = 'cat /dev/stdin; echo changed > /proc/self/fd/0; echo changed > /proc/self/fd/99; true';
+    const line = 'ai sandbox run -- sh -c "$1" < "$0" 99>> "$0"';
+    expect((await world.run('bash', ['-c', line, held, script], { cwd: folder })).stdout).toBe('mine\n');
+    expect(readFileSync(held, 'utf8')).toBe('mine\n');
+  });
+
   test('one that is interrupted cleans up, and leaves another over the same folder protected', async () => {
     const first = await hold(world, ['run'], '', folder);
     const second = await hold(world, ['run'], '! mkdir -p .git/hooks && ! touch .agent-infra.toml/x', folder);
@@ -72,15 +80,16 @@ oneEngine('run', (engine) => {
     expect([...left(world), ...readdirSync(folder)]).toEqual([]);
   });
 
-  test('the broker removes one whose owner was killed', async () => {
-    const { child } = await hold(world, ['run'], '', folder);
+  test.each(['none', 'allowlist'])('one whose owner is killed goes by itself (network: %s)', async (mode) => {
+    await world.endBroker();
+    const { child } = await hold(world, ['run', '--network', mode], '', folder);
     child.kill('SIGKILL');
     await until(() => left(world).length === 0);
     expect(readdirSync(folder)).toEqual([]);
   });
 
   test('prune spares one that is in use, and removes one that nobody was left to remove', async () => {
-    const { child, exited } = await hold(world, ['run'], '', folder);
+    const { child, exited } = await hold(world, ['run', '--network', 'allowlist'], '', folder);
     const prune = async () =>
       JSON.parse(await world.ok('ai', ['sandbox', 'prune', '--json'])).pruned.map(({ kind }) => kind);
     expect((await prune()).filter((kind) => kind === 'ownerless' || kind === 'instance')).toEqual([]);

@@ -1,5 +1,5 @@
 import { rmSync, statSync } from 'node:fs';
-import { digest } from '../state/hash.ts';
+import { shortHash } from '../records/names.ts';
 import { statePath } from '../state/home.ts';
 import { readCached, writeStored } from '../state/store.ts';
 
@@ -20,7 +20,7 @@ export function fileIdentity(path: string): string {
 /** Gives the last good answer of a probe while `inputs` are the same. A failure is never remembered. */
 export async function remembered<T>(name: string, inputs: unknown, probe: () => Promise<T>): Promise<T> {
   const path = statePath('probes', `${name}.json`);
-  const key = digest(inputs);
+  const key = shortHash(JSON.stringify(inputs));
   const last = readCached<{ key: string; at: number; answer: T }>(path);
   if (last?.key === key && Math.abs(Date.now() - last.at) < MAX_AGE_MS) return last.answer;
   const answer = await probe();

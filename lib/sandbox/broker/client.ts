@@ -34,6 +34,10 @@ async function connectIfRunning(): Promise<Duplex | undefined> {
   }
 }
 
+export function brokerArguments(): string[] {
+  return ['--max-semi-space-size=4', '--expose-gc', packageFile('dist/broker.cjs')];
+}
+
 let starting: Promise<void> | undefined;
 
 /** Several clients may each start a broker; all but one of those exit at once. */
@@ -47,8 +51,7 @@ export async function startBroker(): Promise<void> {
     if (exited && Date.now() > nextTry) {
       exited = false;
       const output = openSync(log, 'a', 0o600);
-      const args = ['--max-semi-space-size=4', '--expose-gc', packageFile('dist/broker.cjs')];
-      const child = spawn(process.execPath, args, {
+      const child = spawn(process.execPath, brokerArguments(), {
         cwd: '/',
         env: helperEnv(),
         detached: true,

@@ -40,10 +40,7 @@ function checkExit({ exitCode, signal, timedOut }: ProcessExit): ProcessExit {
   return { exitCode, signal: /^SIG\w{1,12}$/.test(String(signal)) ? signal : null, timedOut: timedOut === true };
 }
 
-/** Starts a command in a running sandbox. Throws SANDBOX_NOT_RUNNING otherwise. */
-export async function spawnInSandbox(sandbox: { name: string }, options: ProcessOptions): Promise<SandboxProcess> {
-  const { stdin, stdout, stderr, ...request } = options;
-  const { timeoutMs, argv } = request;
+export function checkCommand({ argv, timeoutMs }: ProcessRequest): void {
   if (!argv[0] || argv.some((word) => word.includes('\0'))) {
     throw new SandboxError(
       'INVALID_COMMAND',
@@ -58,6 +55,13 @@ export async function spawnInSandbox(sandbox: { name: string }, options: Process
       'Change it or leave it out.',
     );
   }
+}
+
+/** Starts a command in a running sandbox. Throws SANDBOX_NOT_RUNNING otherwise. */
+export async function spawnInSandbox(sandbox: { name: string }, options: ProcessOptions): Promise<SandboxProcess> {
+  const { stdin, stdout, stderr, ...request } = options;
+  const { timeoutMs } = request;
+  checkCommand(request);
   const worker = workerOf(sandbox);
   const id = `${process.pid}-${Date.now()}-${Math.random()}`;
   const first = await worker.open<number>('exec', { id, ...request });

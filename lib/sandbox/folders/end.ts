@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { backendOf } from '../backends/index.ts';
 import { callIfRunning } from '../broker/client.ts';
 import { deleteFolder } from '../lifecycle/delete-folder.ts';
@@ -20,7 +21,12 @@ export function endFolderSandbox(name: string, { onProgress }: Operation = {}): 
       ]);
       await lowerGuard(record, { onProgress });
     }
-    await deleteFolder(sandboxFolder(name));
+    try {
+      // Quicker than a process, for what is mostly a dozen files.
+      rmSync(sandboxFolder(name), { recursive: true, force: true });
+    } catch {
+      await deleteFolder(sandboxFolder(name));
+    }
   });
 }
 

@@ -13,7 +13,7 @@ import { INSIDE } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
 import { raiseGuard } from './guard.ts';
 import { fromFolder, type Layout, pathsOf, readLayout } from './layout.ts';
-import { requireSharedFiles, type StartedFolder, startOwned } from './start.ts';
+import { requireSharedFiles, type Site, type StartedFolder, startOwned } from './start.ts';
 
 export interface Folders {
   /** Any folder, as /workspace. Its settings, or those of the repository that it is in, apply. */
@@ -37,7 +37,7 @@ export interface StagePolicy extends Policy {
 /** A policy that was found sound, with nothing started yet. */
 export interface Prepared {
   config: Config;
-  start(operation: Operation): Promise<StartedFolder>;
+  start(operation: Operation & Pick<Site, 'oneCommand'>): Promise<StartedFolder>;
 }
 
 function wantedOf({ folder, layout }: Folders, cwd: string): { mounts: WantedMount[]; problems: string[] } {
@@ -79,7 +79,7 @@ export async function prepareOverFolders(options: Folders & StagePolicy, cwd: st
     mount.workspace ? { ...mount, writable: !config.policy.read_only_workspace } : mount,
   );
 
-  async function start(operation: Operation): Promise<StartedFolder> {
+  async function start({ oneCommand, ...operation }: Parameters<Prepared['start']>[0]): Promise<StartedFolder> {
     const chosen = await chooseEngine(config, operation);
     requireSharedFiles(chosen);
     const engine = await underPolicy(chosen, config);
@@ -93,7 +93,7 @@ export async function prepareOverFolders(options: Folders & StagePolicy, cwd: st
     const image = await imageOf(engine, config, repo, operation);
     return startOwned(
       {
-        ...{ repo, config, engine, image, paths },
+        ...{ repo, config, engine, image, paths, oneCommand },
         mounts: async (record) => [...mounts, ...(guarded ? await raiseGuard(record, guarded, operation) : [])],
       },
       operation,

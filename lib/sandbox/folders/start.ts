@@ -1,11 +1,10 @@
 import { isolates } from '../backends/index.ts';
-import type { Engine, Mount } from '../backends/types.ts';
+import type { Engine, Mount, Plan } from '../backends/types.ts';
 import type { Reached } from '../base-handle.ts';
 import type { Config } from '../config/types.ts';
 import type { Contribution } from '../features.ts';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
-import { makeHome, writeControlFiles } from '../lifecycle/control-files.ts';
-import { startPlan } from '../lifecycle/launch.ts';
+import { makeHome, writeControlFiles, writeLeastControlFiles } from '../lifecycle/control-files.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
 import { planOf } from '../lifecycle/plan.ts';
 import type { Operation } from '../progress.ts';
@@ -29,6 +28,8 @@ export interface Site {
   beside?: string;
   hostGitConfig?: GitConfigEntry[];
   paths: Paths;
+  /** Whether it is for one command with no terminal. */
+  oneCommand?: boolean;
   /** Called once the sandbox is on record, so that whatever it makes can be undone. */
   mounts(record: FolderRecord): Promise<Mount[]> | Mount[];
 }
@@ -37,6 +38,8 @@ export interface StartedFolder {
   record: FolderRecord;
   paths: Paths;
   reached: Reached;
+  /** Set where nothing has been launched, since the one command is to be the main process. */
+  unlaunched?: Plan;
 }
 
 export function requireSharedFiles({ backend, remote }: Engine): void {
@@ -51,6 +54,10 @@ export function requireSharedFiles({ backend, remote }: Engine): void {
 async function networkFor(record: FolderRecord): Promise<Contribution> {
   if (record.config.network.mode === 'none' || !isolates(record.engine)) return {};
   return (await import('../network/prepare.ts')).prepareNetwork(record);
+}
+
+function needsNoWorker({ engine, config }: Site): boolean {
+  return engine.backend === 'bubblewrap' && config.network.mode === 'none' && config.workspace.ports.length === 0;
 }
 
 /** Starts a sandbox that this process owns. After a failure, nothing of it is left. */
@@ -69,11 +76,21 @@ export async function startOwned(site: Site, operation: Operation): Promise<Star
     makeHome(folders.home);
     const mounts = await site.mounts(record);
     const added = [{ mounts, env: { [OWNED_VARIABLE]: '1' } }, await networkFor(record)];
-    writeControlFiles(record, site.hostGitConfig ?? [], added);
-    await startPlan(record, planOf(record, added), operation);
+    const plan = planOf(record, added);
+    const unlaunched = site.oneCommand && needsNoWorker(site) ? plan : undefined;
+    if (unlaunched) writeLeastControlFiles(record);
+    else {
+      writeControlFiles(record, site.hostGitConfig ?? [], added);
+      await (await import('../lifecycle/launch.ts')).startPlan(record, plan, operation);
+    }
     operation.signal?.throwIfAborted();
     saveRecordIn(folders.root, Object.assign(record, { state: 'running' }));
-    return { record, paths, reached: reachedOver(record, (paths.workspace ?? paths.outputs) as string, mounts) };
+    return {
+      record,
+      paths,
+      unlaunched,
+      reached: reachedOver(record, (paths.workspace ?? paths.outputs) as string, mounts),
+    };
   };
   try {
     return await withLock(sandboxLock(record.name), start);

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Mount } from '../backends/types.ts';
 import type { Contribution } from '../features.ts';
@@ -31,12 +31,20 @@ export function controlMount(record: BaseRecord, name: string, target: string): 
   return { source: join(foldersOf(record).control, name), target, readOnly: true, ours: true };
 }
 
+/** Some engines show mounted files as another user's. */
+const OWNERSHIP = { key: 'safe.directory', value: '*' };
+
+/** All that a new sandbox needs of them if it has no worker and no terminal. */
+export function writeLeastControlFiles(record: BaseRecord): void {
+  for (const [name, text] of Object.entries({ ...accounts(), gitconfig: formatGitConfig([OWNERSHIP]) })) {
+    writeFileSync(join(foldersOf(record).control, name), text);
+  }
+}
+
 /** Writes what the sandbox reads and cannot change. Files that an earlier start wrote, and this one does not, go. */
 export function writeControlFiles(record: BaseRecord, hostGitConfig: GitConfigEntry[], added: Contribution[]): void {
   const { control } = foldersOf(record);
   const git = sandboxGitFiles(hostGitConfig, process.env);
-  // Some engines show mounted files as another user's.
-  const ownership = { key: 'safe.directory', value: '*' };
   const templates = readdirSync(packageFile('templates/control')).map((name) => [
     name,
     readTemplate(`control/${name}`),
@@ -45,7 +53,7 @@ export function writeControlFiles(record: BaseRecord, hostGitConfig: GitConfigEn
     ...Object.fromEntries(templates),
     ...accounts(),
     ...git.files,
-    gitconfig: formatGitConfig([...git.entries, ownership, ...added.flatMap(({ gitConfig }) => gitConfig ?? [])]),
+    gitconfig: formatGitConfig([...git.entries, OWNERSHIP, ...added.flatMap(({ gitConfig }) => gitConfig ?? [])]),
     gitfile: `gitdir: ${INSIDE.git}\n`,
     [basename(INSIDE.worker)]: readFileSync(packageFile('dist/worker.cjs')),
     ...Object.assign({}, ...added.map((contribution) => contribution.files)),

@@ -98,6 +98,10 @@ export async function mainCheckout({ repo }: Place): Promise<Repository> {
 
 /** Whose settings apply in a folder: the repository that it is in, or else the folder itself. */
 export async function settingsPlace(folder: string): Promise<Repository> {
+  // The top of an ordinary checkout is not worth a process.
+  const gitDir = join(folder, '.git');
+  const ordinary = existsSync(join(gitDir, 'HEAD')) && !existsSync(join(gitDir, 'commondir'));
+  if (ordinary && !placeInSandbox(folder)) return { root: folder, commonDir: realpathSync(gitDir) };
   try {
     return await mainCheckout(await locate(folder));
   } catch (error) {

@@ -23,7 +23,9 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** Compares dotted version numbers. */
+/** Compares dotted version numbers. `localeCompare` would, but takes milliseconds to load its tables. */
 export function isAtLeast(version: string, wanted: string): boolean {
-  return version.localeCompare(wanted, 'en', { numeric: true }) >= 0;
+  const have = version.match(/\d+/g) ?? [];
+  const differences = wanted.split('.').map((part, at) => Number(have[at] ?? 0) - Number(part));
+  return (differences.find(Boolean) ?? 0) >= 0;
 }

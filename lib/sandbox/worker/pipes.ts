@@ -10,15 +10,15 @@ export interface Pipe {
 }
 
 const BATCH = 12;
-const SCRIPT = `exec 3>&1 4<&0
+const scriptFor = (count: number): string => `exec 3>&1 4<&0
 hold() { exec 5<&0; read -r pid rest </proc/self/stat; echo "$pid" >&3; read -r rest <&4; }
-: ${'| hold '.repeat(BATCH)}`;
+: ${'| hold '.repeat(count)}`;
 
 const stock: Pipe[] = [];
 let restocking: Promise<void> | undefined;
 
-async function makePipes(): Promise<void> {
-  const shell = spawn('/bin/sh', ['-c', SCRIPT], { stdio: ['pipe', 'pipe', 'inherit'] });
+export async function makePipes(count: number): Promise<Pipe[]> {
+  const shell = spawn('/bin/sh', ['-c', scriptFor(count)], { stdio: ['pipe', 'pipe', 'inherit'] });
   let failure: unknown = new Error('The sandbox cannot start another process; it may be at its limit.');
   shell.on('error', (error) => {
     failure = error;
@@ -30,12 +30,12 @@ async function makePipes(): Promise<void> {
     for await (const chunk of shell.stdout) {
       output += chunk;
       const pids = output.split('\n').slice(0, -1);
-      if (pids.length < BATCH) continue;
-      for (const pid of pids) {
-        const path = `/proc/${pid}/fd/5`;
-        stock.push({ read: openSync(path, constants.O_RDONLY), write: openSync(path, constants.O_WRONLY) });
-      }
-      return;
+      if (pids.length < count) continue;
+      const paths = pids.map((pid) => `/proc/${pid}/fd/5`);
+      return paths.map((path) => ({
+        read: openSync(path, constants.O_RDONLY),
+        write: openSync(path, constants.O_WRONLY),
+      }));
     }
     throw failure;
   } finally {
@@ -44,9 +44,11 @@ async function makePipes(): Promise<void> {
 }
 
 export function stockPipes(): Promise<void> {
-  restocking ??= makePipes().finally(() => {
-    restocking = undefined;
-  });
+  restocking ??= makePipes(BATCH)
+    .then((pipes) => void stock.push(...pipes))
+    .finally(() => {
+      restocking = undefined;
+    });
   restocking.catch(() => {});
   return restocking;
 }

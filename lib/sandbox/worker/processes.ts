@@ -2,14 +2,13 @@ import { constants } from 'node:os';
 import type { Duplex } from 'node:stream';
 import { type Services, Streamed } from '../channel/calls.ts';
 import { FRAME, ProcessLink, type ProcessMessage, type ProcessRequest } from '../channel/process-link.ts';
+import { GRACE_MS } from '../shared/commands.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { channel } from './broker-channel.ts';
 import { hasUnsyncedChange } from './git/watch.ts';
 import { endOtherProcesses } from './process-table.ts';
 import { type Command, spawnCommand } from './spawn-command.ts';
 
-/** How long a signalled command has to end by itself. */
-const GRACE_MS = 3000;
 /** How long output is awaited from children that outlive the command. */
 const DRAIN_MS = 300;
 /** How long a command's output is held for a client whose broker has died. */

@@ -4,6 +4,7 @@ import { Socket } from 'node:net';
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { ProcessRequest, TerminalSize } from '../channel/process-link.ts';
+import { UNATTENDED } from '../shared/commands.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { INSIDE, ROOT } from '../shared/layout.ts';
 import { run } from '../shared/run.ts';
@@ -22,17 +23,6 @@ export interface Command {
   endInput(): void;
   resize(size: TerminalSize): void;
 }
-
-/** Nobody is there to page through output, edit a message or answer a question. */
-const UNATTENDED = {
-  PAGER: 'cat',
-  GIT_PAGER: 'cat',
-  GIT_EDITOR: 'true',
-  GIT_TERMINAL_PROMPT: '0',
-  GH_PROMPT_DISABLED: '1',
-  PIP_NO_INPUT: '1',
-  DEBIAN_FRONTEND: 'noninteractive',
-};
 
 const sizeArguments = ({ rows, columns }: TerminalSize): string[] => ['rows', String(rows), 'cols', String(columns)];
 

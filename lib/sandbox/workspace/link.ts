@@ -3,6 +3,7 @@ import type { FeatureLink } from '../broker/features.ts';
 import type { Link } from '../broker/link.ts';
 import type { BaseRecord, SandboxRecord } from '../records/record.ts';
 import { shellQuote } from '../shared/text.ts';
+import { configuredEnv } from './env.ts';
 import { unfinishedFile } from './files.ts';
 
 /** Set where the variables of `[env]` are. */
@@ -38,12 +39,8 @@ export function workspaceLink(link: Link): FeatureLink {
 export function envLink(link: Link<BaseRecord>): FeatureLink {
   const held = (name: string): string | undefined => link.recall<string>(`env.${name}`);
   const commandEnv = (): Record<string, string> => {
-    const { env, policy } = link.record.config;
-    const allowed = Object.fromEntries(policy.env_allowlist.map((name) => [name, { from_host: name }]));
-    const values = Object.entries({ ...allowed, ...env })
-      .map(([name, value]) => [name, typeof value === 'string' ? value : held(value.from_host)])
-      .filter(([, value]) => value !== undefined);
-    return values.length > 0 ? { ...Object.fromEntries(values), [ENV_MARK]: '1' } : {};
+    const values = configuredEnv(link.record.config, held);
+    return Object.keys(values).length > 0 ? { ...values, [ENV_MARK]: '1' } : {};
   };
   return {
     commandEnv,

@@ -9,6 +9,7 @@ import { trace } from '../../shared/trace.ts';
 import { localProcesses } from '../local-processes.ts';
 import type { Backend, Engine, Plan } from '../types.ts';
 import { hostView } from './host-view.ts';
+import { coverInherited } from './inherited.ts';
 import { EMPTY_FILE, LAUNCH_PATH, writeLauncher } from './launcher.ts';
 import { inScope } from './scope.ts';
 import { attachSlirp, slirpFor } from './slirp.ts';
@@ -31,18 +32,31 @@ async function whenReady(launcher: ChildProcess, infoPath: string): Promise<numb
   return mounted ? JSON.parse(readFileSync(infoPath, 'utf8'))['child-pid'] : undefined;
 }
 
-async function start(engine: Engine, plan: Plan, operation: Operation): Promise<void> {
-  operation.signal?.throwIfAborted();
-  if (local.stateOf(plan) === 'running') return;
+export interface Launched {
+  launcher: ChildProcess;
+  init: number;
+}
+
+/**
+ * With `tied`, the sandbox ends with this process. Its command then gets those three descriptors as 7, 8 and 9, and the
+ * script as its input.
+ */
+export async function launch(
+  engine: Engine,
+  plan: Plan,
+  operation: Operation,
+  tied?: { descriptors: number[]; script: string },
+): Promise<Launched> {
   const cwd = local.filesOf(plan);
   const slirp = slirpFor(plan, operation);
-  const launch = writeLauncher(
+  const command = writeLauncher(
     engine,
     { ...plan, network: Boolean(slirp), command: [...HANDSHAKE, ...plan.command] },
     cwd,
     ['--info-fd', '3'],
+    { tied: tied !== undefined },
   );
-  const [file = '', ...args] = inScope(plan.limits, launch);
+  const [file = '', ...args] = inScope(plan.limits, command);
   trace(`$ cd ${shellLine([cwd])} && ${shellLine([file, ...args])}`);
   const log = local.openLog(plan);
   // bwrap writes here before it lets its child go on. A pipe to a killed caller would end it, and leave the child waiting.
@@ -53,8 +67,12 @@ async function start(engine: Engine, plan: Plan, operation: Operation): Promise<
     cwd,
     env,
     detached: true,
-    stdio: ['ignore', log, log, info, 'pipe', 'ignore', 'pipe'],
+    stdio: coverInherited(
+      [tied ? 'pipe' : 'ignore', log, log, info, 'pipe', 'ignore', 'pipe', ...(tied?.descriptors ?? [])],
+      log,
+    ),
   });
+  launcher.stdin?.on('error', () => {}).end(tied?.script);
   for (const descriptor of [log, info]) closeSync(descriptor);
   const timer = setTimeout(() => launcher.kill('SIGKILL'), TIMEOUT_MS);
   try {
@@ -66,11 +84,17 @@ async function start(engine: Engine, plan: Plan, operation: Operation): Promise<
     if (slirp) await attachSlirp(slirp, launcher);
     local.noteStarted(plan, pid);
     await new Promise((resolve) => (launcher.stdio[4] as Duplex).write('\n', resolve));
+    return { launcher, init: pid };
   } finally {
     clearTimeout(timer);
-    for (const stream of launcher.stdio) stream?.destroy();
-    launcher.unref();
+    for (const stream of launcher.stdio.slice(1)) stream?.destroy();
+    if (!tied) launcher.unref();
   }
+}
+
+async function start(engine: Engine, plan: Plan, operation: Operation): Promise<void> {
+  operation.signal?.throwIfAborted();
+  if (local.stateOf(plan) !== 'running') await launch(engine, plan, operation);
 }
 
 /** Namespaces over the host's own programs: no daemon and no image. */

@@ -70,6 +70,7 @@ export function writeLauncher(
   plan: Plan,
   folder: string,
   extraFlags: string[] = [],
+  { tied = false } = {},
 ): string[] {
   makePrivateFolder(folder);
   const file = (name: string, data: string | Buffer): string => {
@@ -84,7 +85,7 @@ export function writeLauncher(
   // The sandbox can read the environment that its init was started with.
   const bwrap = ['env', '-i', engine.binary, ...flags, '--', ...plan.command];
   const start = shellLine([...(plan.user.uid === 0 ? protectDevices() : []), ...bwrap]);
-  // With a line after it, the shell stays as bwrap's parent.
-  file(SCRIPT, `${start} 5<${shellQuote(file('seccomp', filter))} ${LIFELINE_FD}>&-\nexit\n`);
+  // With a line after it, the shell stays as bwrap's parent. Tied, the caller is, and takes the sandbox with it.
+  file(SCRIPT, `${tied ? 'exec ' : ''}${start} 5<${shellQuote(file('seccomp', filter))} ${LIFELINE_FD}>&-\nexit\n`);
   return [...(plan.network ? OWN_NETWORK : []), '/bin/sh', SCRIPT];
 }
