@@ -103,7 +103,7 @@ export abstract class BaseSandbox implements AsyncDisposable {
   }
 
   createReadStream(path: string, options: ReadOptions = {}): Readable {
-    const output = new PassThrough();
+    const output = new PassThrough({ signal: options.signal });
     import('./files/read.ts')
       .then(({ readInto }) => this.reach((sandbox) => readInto(output, sandbox, path, options), options))
       .catch((error) => output.destroy(error));

@@ -39,7 +39,7 @@ oneEngine('the MCP server', (engine) => {
     });
     const listed = await mcp.ok('list_files', { sandbox, path: 'src' });
     expect(listed.facts).toEqual({ truncated: false, entries: [{ path: 'hi.sh', type: 'file', size: 25 }] });
-    const diff = await mcp.ok('diff', { sandbox, paths: ['src'] });
+    const diff = await mcp.ok('diff', { sandbox, paths: ['/workspace/src', '.'] });
     expect(diff.facts).toMatchObject({ truncated: false, files: [{ path: 'src/hi.sh', uncommitted: true }] });
     expect(diff.texts[0]).toContain('+echo hi');
     expect((await mcp.ok('checkpoint', { sandbox })).facts.checkpoint).toBe(1);
@@ -105,6 +105,7 @@ oneEngine('the MCP server', (engine) => {
     for (const base of ['stash', 'stash@{0}', 'main^{commit}']) {
       expect(await refusal(mcp, 'create', { name: 'based', base })).toBe('BASE_NOT_FOUND');
     }
+    expect(await refusal(mcp, 'diff', { sandbox, paths: [repo] })).toBe('INVALID_PATH');
     expect(await refusal(mcp, 'read_file', { sandbox, path: '../etc/passwd' })).toBe('OUTSIDE_ROOTS');
     expect(await refusal(mcp, 'write_file', { sandbox, path: 'x', content: '!', encoding: 'base64' })).toBe(
       'INVALID_OPTION',

@@ -64,6 +64,12 @@ eachEngine(
 
     test('report a read that is cut short', async () => {
       await sh('truncate -s 200M /tmp/shrinks');
+      const abort = new AbortController();
+      const unread = box.createReadStream('/tmp/shrinks', { signal: abort.signal });
+      await once(unread, 'readable');
+      abort.abort();
+      expect(await once(unread, 'error')).toMatchObject([{ name: 'AbortError' }]);
+
       const stream = box.createReadStream('/tmp/shrinks');
       await once(stream, 'readable');
       await sh(': > /tmp/shrinks');
