@@ -139,6 +139,7 @@ export const services: Services = {
         'See whether it ran, then run it again.',
       );
     });
+    if (link.record.engine.remote) stream.once('close', () => link.work?.git.eventually());
     return new Streamed((client) => {
       client.once('end', () => stream.destroy());
       splice(client, stream);

@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { join } from 'node:path';
 import { workerOf } from '../broker/client.ts';
 import type { FeatureContext } from '../features.ts';
 import { seedGitDir } from '../git/seed.ts';
@@ -12,7 +12,7 @@ import { MIRRORED_PREFIXES, type Unit } from '../shared/git-protocol.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { copyIndex } from '../shared/move-branch.ts';
 import { sendObjects } from './objects.ts';
-import { itemsOf, notSent, type Parcel, sendByWorker, textItem } from './parcel.ts';
+import { itemsOf, notSent, pointerItem, sendByWorker, textItem } from './parcel.ts';
 import { FILES_ANSWER, Trees } from './trees.ts';
 
 // The host makes the git directory as it does for any sandbox. No remote one can reach that copy, so it can be read.
@@ -27,20 +27,12 @@ async function send(record: SandboxRecord, commit: string, fresh: boolean, { sig
   const { submodules, repo } = record;
   const inside = workerOf(record);
   const trees = new Trees(record, inside, signal);
-  const units = [{ unit: '', path: '' }, ...submodules];
   const items = itemsOf(foldersOf(record).git);
   if (!items) throw notSent('the index is too large.');
-  const pointers = units.map(({ unit, path }) =>
-    textItem(posix.join(path, '.git'), `gitdir: ${posix.join(INSIDE.git, unit)}\n`),
-  );
-  const parcel = (target: string, items: Parcel['items']): Parcel => ({ target, how: 'write', items });
 
   const sendHistory = async (): Promise<string> => {
-    await sendByWorker(record, [
-      parcel(INSIDE.git, [textItem(UNFILLED_FILE, ''), ...items]),
-      parcel(INSIDE.workspace, pointers.slice(0, 1)),
-    ]);
-    for (const { unit } of units) {
+    await sendByWorker(record, [{ target: INSIDE.git, how: 'write', items: [textItem(UNFILLED_FILE, ''), ...items] }]);
+    for (const { unit } of [{ unit: '' }, ...submodules]) {
       await sendObjects({ inside, unit, git: new Git(join(repo.commonDir, unit)), signal }, seededTips(record, unit));
     }
     return trees.readSandbox();
@@ -56,7 +48,8 @@ async function send(record: SandboxRecord, commit: string, fresh: boolean, { sig
   );
   await trees.writeSandbox(found, wanted, commit);
   trees.base = files;
-  if (submodules.length > 0) await sendByWorker(record, [parcel(INSIDE.workspace, pointers.slice(1))]);
+  const pointers = submodules.map(({ path, unit }) => pointerItem(path, unit));
+  if (pointers.length > 0) await sendByWorker(record, [{ target: INSIDE.workspace, how: 'write', items: pointers }]);
   await inside.call('remote.finishFill', { submodules }, FILES_ANSWER);
 }
 

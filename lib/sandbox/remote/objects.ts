@@ -4,6 +4,7 @@ import { PassThrough } from 'node:stream';
 import * as v from 'valibot';
 import type { Peer } from '../channel/calls.ts';
 import { readFrame } from '../channel/frames.ts';
+import { mirrorOf } from '../git/seed.ts';
 import { oid } from '../git/sync/inside-state.ts';
 import { SandboxError, unlessMissing } from '../shared/errors.ts';
 import { type Git, NO_FETCH } from '../shared/git.ts';
@@ -54,8 +55,9 @@ const lacking = v.object({ lacks: v.array(oid), has: v.array(oid) });
 
 /** Makes sure that the sandbox has these objects, and all that they reach. */
 export async function sendObjects(to: Destination, oids: string[]): Promise<void> {
+  const { shallow } = mirrorOf(to.git.gitDir, {});
   const offered = new Set(oids);
-  const answer = await to.inside.call('remote.lacks', { unit: to.unit, oids: [...offered] }, ANSWER);
+  const answer = await to.inside.call('remote.lacks', { unit: to.unit, oids: [...offered], shallow }, ANSWER);
   const { lacks, has } = v.parse(lacking, answer);
   // It gets only what was offered, whatever it asks for.
   const wants = lacks.filter((id) => offered.has(id));

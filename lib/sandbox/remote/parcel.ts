@@ -6,6 +6,8 @@ import { execInSandbox } from '../exec/collect.ts';
 import { readTemplate } from '../package-files.ts';
 import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
+import type { Unit } from '../shared/git-protocol.ts';
+import { INSIDE } from '../shared/layout.ts';
 import { printable } from '../shared/text.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
 import type { Copy } from './plan.ts';
@@ -26,6 +28,11 @@ export interface Parcel {
 
 export function textItem(path: string, text: string): Item {
   return [path, 0o644, Buffer.from(text).toString('base64')];
+}
+
+/** The `.git` file of the project or of a submodule, by its path in the workspace. */
+export function pointerItem(path: string, unit: Unit): Item {
+  return textItem(join(path, '.git'), `gitdir: ${join(INSIDE.git, unit)}\n`);
 }
 
 /** A folder's folders and regular files. Gives `undefined` where they are larger than `maxBytes`. */

@@ -39,11 +39,12 @@ export interface Copy {
 
 const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWith(`${folder}/`);
 
-/** Git fills the first three and the stores of LFS files, and the image has the accounts. */
-const NOT_COPIED = [INSIDE.workspace, INSIDE.git, INSIDE.objects, `${INSIDE.control}/stores`];
+/** Git fills these, and the workspace. */
+const NOT_COPIED = [INSIDE.git, INSIDE.objects, `${INSIDE.control}/stores`];
 
 function copyOf({ source, target, ours }: Mount): Copy[] {
   if (ours && ['/etc/passwd', '/etc/group', ...Object.keys(LINKED)].includes(target)) return [];
+  if (ours && isWithin(target, INSIDE.workspace)) return [];
   if (NOT_COPIED.some((folder) => isWithin(target, folder))) return [];
   if (target === INSIDE.control) return [{ source, target, how: 'replace' }];
   if (ours && isWithin(target, INSIDE.home)) return [{ source, target, how: 'once' }];

@@ -1,3 +1,4 @@
+import { makePrivateFolder, statePath } from '../state/home.ts';
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
 import { backendOf } from '../backends/index.ts';
@@ -5,7 +6,7 @@ import type { Plan } from '../backends/types.ts';
 import type { Operation } from '../progress.ts';
 import type { BaseRecord } from '../records/record.ts';
 import { INSIDE } from '../shared/layout.ts';
-import { itemsOf, notSent, type Parcel, sendByEngine, textItem } from './parcel.ts';
+import { itemsOf, notSent, type Parcel, pointerItem, sendByEngine, textItem } from './parcel.ts';
 import { type Copy, remotePlanOf } from './plan.ts';
 
 const MAX_SHARE_MIB = 32;
@@ -31,8 +32,11 @@ export async function startRemote(record: BaseRecord, local: Plan, operation: Op
   const parcels: Parcel[] = [
     ...copies.map((copy) => parcelOf(copy, operation)),
     ...stores.map(({ target }): Parcel => ({ target, how: 'write', items: [] })),
+    { target: INSIDE.workspace, how: 'missing', items: [pointerItem('', '')] },
     { target: INSIDE.control, how: 'write', items: [textItem(ready, '')] },
   ];
+  // By this, `prune` knows to look at the engine when no sandbox on it is left.
+  makePrivateFolder(statePath(record.engine.backend));
   await backendOf(record.engine).start(record.engine, plan, operation);
   await sendByEngine(record, parcels);
 }

@@ -7,6 +7,7 @@ import { FILES_UNIT, FileTree, filesBusy, UNFILLED_FILE } from '../shared/file-t
 import { Git } from '../shared/git.ts';
 import type { Unit } from '../shared/git-protocol.ts';
 import { INSIDE } from '../shared/layout.ts';
+import { readMirror } from './git/mirror.ts';
 import { gitOf, inTurn } from './git/services.ts';
 
 const project = gitOf('');
@@ -26,9 +27,20 @@ export const remoteServices: Services = {
   },
 
   /** Which of the objects are missing here, and what a pack of them can leave out. Packs come whole or not at all. */
-  async 'remote.lacks'({ unit, oids }: { unit: Unit; oids: string[] }): Promise<{ lacks: string[]; has: string[] }> {
+  async 'remote.lacks'({
+    unit,
+    oids,
+    shallow,
+  }: {
+    unit: Unit;
+    oids: string[];
+    shallow?: string;
+  }): Promise<{ lacks: string[]; has: string[] }> {
     const git = gitOf(unit);
-    const present = new Set(await git.existing(oids));
+    // The host's history has been deepened, so having a commit no longer means having all that it reaches.
+    if (readMirror(git).shallow !== shallow) return { lacks: oids, has: [] };
+    // In a partial clone, git fails on a file that it knows of and lacks.
+    const present = new Set(await git.existing(oids).catch(() => []));
     const lacks = oids.filter((oid) => !present.has(oid));
     if (lacks.length === 0) return { lacks, has: [] };
     // Before the first pack, the refs name nothing.

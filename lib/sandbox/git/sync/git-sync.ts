@@ -15,6 +15,7 @@ import { readSyncRecord, type SyncRecord, type SyncStatus, saveSyncRecord } from
 const SETTLE_MS = 10;
 /** Other branches follow a little later, so that a burst of commits in many sandboxes is passed on once. */
 const MIRROR_MS = 400;
+const AFTER_COMMANDS_MS = 2000;
 const MAX_RETRY_MS = 30_000;
 /** How often a sync that was asked for tries again while git holds a lock. */
 const BUSY_TRIES = 6;
@@ -67,6 +68,11 @@ export class GitSync {
 
   soon(): void {
     this.#later(this.#next, SETTLE_MS);
+  }
+
+  /** For files that a command may have changed in a remote sandbox. Many commands share one round. */
+  eventually(): void {
+    this.#later(this.#afterCommands, AFTER_COMMANDS_MS);
   }
 
   /** Lets a command see a commit that was made on the host just before it. */
@@ -135,6 +141,8 @@ export class GitSync {
     });
     return this.#waiting;
   };
+
+  #afterCommands = (): void => this.soon();
 
   #mirror = (): Promise<void> => this.#inTurn(() => this.#sendMirror()).catch(() => this.soon());
 
