@@ -1,5 +1,3 @@
-import { SH_AGENT } from '../support/shell-agent.ts';
-import { FINAL_ANSWER, startModelServer, taskPrompt } from '../support/model-server.ts';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -8,6 +6,8 @@ import { commit, expectRoundTrip, failure, sh } from '../field/helpers.ts';
 import { startVendors } from '../sandbox/credentials/mocks.ts';
 import { sync, textOf } from '../sandbox/remote/contract.ts';
 import { type Box, createBox, oneEngine, type TestEngine, until } from '../support/index.ts';
+import { FINAL_ANSWER, startModelServer, taskPrompt } from '../support/model-server.ts';
+import { SH_AGENT } from '../support/shell-agent.ts';
 import { useSshWorld } from '../support/ssh-docker.ts';
 
 const vendors = await startVendors();
@@ -242,7 +242,9 @@ overSsh('agents', (engine) => {
   test('ten race at once, and the winner is merged', async () => {
     const repo = await world.repo();
     const flags = ['-n', '10', '--jobs', '10', '--check', 'test -s entry', '--json'];
-    const race = JSON.parse(await world.ok('ai', ['sandbox', 'race', 'r', '-p', 'echo $AGENT_INFRA_BRANCH >entry', ...flags]));
+    const race = JSON.parse(
+      await world.ok('ai', ['sandbox', 'race', 'r', '-p', 'echo $AGENT_INFRA_BRANCH >entry', ...flags]),
+    );
     expect(race.entrants.map(({ outcome }) => outcome)).toEqual(Array(10).fill('passed'));
     for (const { branch } of race.entrants) expect(await world.git(repo, 'show', `${branch}:entry`)).toBe(branch);
     await world.ok('ai', ['sandbox', 'race', 'r', '--pick', 'best', '--rm']);

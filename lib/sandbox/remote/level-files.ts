@@ -84,8 +84,8 @@ export async function levelFiles(
   tips: Record<Side, string>,
   paused: boolean,
 ): Promise<SyncStatus | undefined> {
-  // The worktree is being deleted.
-  if (pointerInode(record) !== record.pointerInode) return undefined;
+  // Its missing files would look like edits.
+  if (pointerInode(record) !== record.pointerInode) filesBusy(new Error("The host's worktree is being deleted."));
   const trees = new Trees(record, inside, signal);
   const tree = trees.host;
   const agreed = sync.agreed ?? record.start.commit;

@@ -1,4 +1,3 @@
-import { makePrivateFolder, statePath } from '../state/home.ts';
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
 import { backendOf } from '../backends/index.ts';
@@ -6,6 +5,7 @@ import type { Plan } from '../backends/types.ts';
 import type { Operation } from '../progress.ts';
 import type { BaseRecord } from '../records/record.ts';
 import { INSIDE } from '../shared/layout.ts';
+import { makePrivateFolder, statePath } from '../state/home.ts';
 import { itemsOf, notSent, type Parcel, pointerItem, sendByEngine, textItem } from './parcel.ts';
 import { type Copy, remotePlanOf } from './plan.ts';
 
