@@ -67,10 +67,12 @@ export function remoteContract(world: World): () => Box {
     const made = await box.sh('echo out >out.txt; git add out.txt; git commit -qm Out; git log -1 --format="%H %G?"');
     await until(async () => made === `${await world.git(box.repo, 'rev-parse', 'work')} G`);
     expect(textOf(box, 'out.txt')).toBe('out\n');
+    // The branch moves a moment before git's lock is let go.
+    expect(await sync(box)).toBe('');
     await box.host('echo in >in.txt; git add in.txt; git rm -q b.txt; git commit -qm In');
     await until(async () => (await box.sh('git log -1 --format=%s')) === 'In');
     expect(await box.sh('cat in.txt; git status --porcelain in.txt b.txt local.txt')).toBe('in');
-    expect(textOf(box, 'local.txt')).toBe('local\n');
+    expect([await sync(box), textOf(box, 'local.txt')]).toEqual(['', 'local\n']);
   });
 
   test('a file that both sides changed holds the branch until one is chosen', async () => {

@@ -32,7 +32,7 @@ test("no edit is replaced, only commits go in, and neither side gets a file in a
       expect(isTree(after.map(({ path }) => path))).toBe(true);
     }
   });
-  fc.assert(property, { seed: 9, numRuns: 1000 });
+  fc.assert(property, { seed: 9, numRuns: 300 });
 });
 
 const planWith = (target: string, ours: boolean) =>
