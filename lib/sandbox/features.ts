@@ -49,8 +49,6 @@ export interface Feature {
   launched?(record: SandboxRecord, context: FeatureContext): Promise<void>;
   /** Once commands can run in it. A throw fails the start, and the checks are shown in the summary. */
   started?(record: SandboxRecord, context: FeatureContext): Promise<Check[] | undefined>;
-  /** Before its instance is stopped or removed, running or not. */
-  halting?(record: SandboxRecord): Promise<void>;
   /** When it is rolled back or leaves the trash. A failure is passed over, so `prune` must find what is left. */
   discarded?(record: SandboxRecord): Promise<void>;
 }

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import * as v from 'valibot';
-import { featuresOf } from '../broker/client.ts';
-import { tellBroker } from '../lifecycle/launch.ts';
+import { featuresOf, tellBroker } from '../broker/client.ts';
 import type { Operation } from '../progress.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';

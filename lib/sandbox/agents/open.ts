@@ -4,7 +4,7 @@ import { recordedSources } from '../credentials/recorded.ts';
 import { execInSandbox } from '../exec/collect.ts';
 import { type CreateOptions, create } from '../lifecycle/create.ts';
 import { configOf, withOptions } from '../lifecycle/preflight.ts';
-import { isRunning } from '../lifecycle/start.ts';
+import { isRunning } from '../lifecycle/running.ts';
 import { recordOfBranch, resolveTarget } from '../records/find.ts';
 import { locate, mainCheckout } from '../records/locate.ts';
 import type { SandboxRecord } from '../records/record.ts';

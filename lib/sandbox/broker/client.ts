@@ -140,3 +140,13 @@ export function workerOf({ name }: { name: string }): Peer {
 export function featuresOf({ name }: { name: string }): Peer {
   return routed('feature', name);
 }
+
+/** Calls a service of the broker for one sandbox. */
+export function tellBroker<T>(
+  service: string,
+  { name }: { name: string },
+  params: object = {},
+  options?: CallOptions,
+): Promise<T> {
+  return broker.call<T>(service, { name, env: process.env, ...params }, options);
+}

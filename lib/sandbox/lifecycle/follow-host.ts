@@ -14,7 +14,7 @@ import { unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { withLock } from '../state/lock.ts';
-import { halt } from './launch.ts';
+import { halt } from './halt.ts';
 import { sandboxLock } from './locked.ts';
 
 /** Takes along what the repository's sandboxes share. */

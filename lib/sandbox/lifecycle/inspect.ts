@@ -1,9 +1,9 @@
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError, toSandboxError } from '../shared/errors.ts';
 import type { RemoveOptions } from './remove.ts';
-import { getReady, isRunning, startStopped } from './start.ts';
+import { isRunning } from './running.ts';
 import { type InsideWork, lookInside, PATIENCE, quiesce } from './stop.ts';
-import { uncommitted, unfinishedWork, workAtStop } from './unfinished.ts';
+import { hostChanges, uncommitted, unfinishedWork, workAtStop } from './unfinished.ts';
 
 /** Time for a large commit to reach the host. With --force it goes to the trash with the sandbox instead. */
 const SYNC_PATIENCE = { timeoutMs: 300_000 };
@@ -11,19 +11,19 @@ const SYNC_PATIENCE = { timeoutMs: 300_000 };
 async function look(
   found: SandboxRecord,
   options: RemoveOptions,
-  judge: (work: InsideWork) => Promise<void>,
+  judge: (work: InsideWork, changes: string[]) => void,
 ): Promise<void> {
   let record = found;
   if (!(await isRunning(record))) {
     const known = workAtStop(record);
-    if (known) return judge(known);
+    if (known) return judge(known, await uncommitted(record, known));
     // It did not stop in good order, and only git inside may read its git directory.
-    ({ record } = await startStopped(record, options, await getReady(record, options)));
+    ({ record } = await (await import('./start.ts')).startStopped(record, options));
   }
-  const first = await lookInside(record, options.force ? PATIENCE : SYNC_PATIENCE);
-  await judge(first);
+  const first = await lookInside(record, options.force ? PATIENCE : SYNC_PATIENCE, hostChanges);
+  judge(first, first.changes);
   const last = options.dryRun ? first : await quiesce(record, first);
-  if (last !== first) await judge(last);
+  if (last !== first) judge(last, await uncommitted(record, last));
 }
 
 /**
@@ -36,8 +36,8 @@ export async function inspect(
 ): Promise<{ changes: string[]; sure: boolean }> {
   let changes: string[] = [];
   try {
-    await look(record, options, async (work) => {
-      changes = await uncommitted(record, work);
+    await look(record, options, (work, paths) => {
+      changes = paths;
       const error = unfinishedWork(record, work, changes);
       if (error && !options.force) throw error;
     });

@@ -1,12 +1,12 @@
 import { backendOf } from '../backends/index.ts';
 import type { Mount, Plan } from '../backends/types.ts';
-import { broker, callIfRunning } from '../broker/client.ts';
-import type { CallOptions } from '../channel/calls.ts';
+import { tellBroker } from '../broker/client.ts';
 import { type Contribution, FEATURES, type FeatureContext } from '../features.ts';
 import { mountStores } from '../git/stores.ts';
 import type { Operation } from '../progress.ts';
 import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
+import { allSettled } from '../shared/all-settled.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { type Spare, usesSpare } from '../spare/spare.ts';
@@ -15,23 +15,6 @@ import { writeControlFiles } from './control-files.ts';
 import { prepareMountPoints } from './mount-points.ts';
 import { planOf } from './plan.ts';
 import { tasksFolder } from './tasks-share.ts';
-
-/** Waits for every one of them, so that nothing is still at work when the first failure is rolled back. */
-export async function allSettled<T extends readonly unknown[] | []>(
-  tasks: T,
-): Promise<{ -readonly [K in keyof T]: Awaited<T[K]> }> {
-  await Promise.allSettled(tasks);
-  return Promise.all(tasks);
-}
-
-export function tellBroker<T>(
-  service: string,
-  { name }: BaseRecord,
-  params: object = {},
-  options?: CallOptions,
-): Promise<T> {
-  return broker.call<T>(service, { name, env: process.env, ...params }, options);
-}
 
 /** On a busy machine, a sandbox that runs can take longer to start its worker than any later call may. */
 async function awaitWorker(record: BaseRecord, signal: AbortSignal | undefined): Promise<void> {
@@ -112,29 +95,7 @@ export async function markRunning(record: SandboxRecord): Promise<SandboxRecord>
   return running;
 }
 
-/** Ends the sandbox's processes at once. With `remove`, the engine forgets the instance too. */
-export async function halt(record: SandboxRecord, how: 'stop' | 'remove'): Promise<void> {
-  await allSettled([
-    callIfRunning('release', { name: record.name }),
-    allSettled(FEATURES.map((feature) => feature.halting?.(record))).then(() =>
-      backendOf(record.engine)[how](record.engine, instanceOf(record)),
-    ),
-  ]);
-}
-
 /** Has each feature delete what it keeps for a sandbox outside the sandbox's folder. */
 export async function discard(record: SandboxRecord): Promise<void> {
   await Promise.allSettled(FEATURES.map((feature) => feature.discarded?.(record)));
-}
-
-/** Hears that an engine does not answer. The removal then goes on, and leaves the instance to `prune`. */
-export type LeaveInstance = (cause: SandboxError) => void;
-
-export async function removeInstance(record: SandboxRecord, leave?: LeaveInstance): Promise<void> {
-  try {
-    await halt(record, 'remove');
-  } catch (error) {
-    if (!leave || !['ENGINE_DOWN', 'COMMAND_MISSING'].includes(codeOf(error) ?? '')) throw error;
-    leave(error as SandboxError);
-  }
 }

@@ -4,7 +4,8 @@ import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { withSandbox } from './locked.ts';
 import { configOf, withOptions } from './preflight.ts';
-import { getReady, requireWhole, type Started, startStopped } from './start.ts';
+import { requireWhole } from './running.ts';
+import { getReady, type Started, startStopped } from './start.ts';
 import { stopLocked } from './stop.ts';
 
 export interface RebuildOptions extends Operation {

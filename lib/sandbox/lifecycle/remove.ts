@@ -1,5 +1,6 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { callIfRunning } from '../broker/client.ts';
 import { deleteBranch } from '../git/branch.ts';
 import { commitOfIndex } from '../git/staged.ts';
@@ -7,13 +8,13 @@ import { isRegistered, unregisterWorktree } from '../git/worktree.ts';
 import type { Operation } from '../progress.ts';
 import { branchRef, type SandboxRecord, sandboxFolder, worktreeGit } from '../records/record.ts';
 import { readRecord, saveRecord } from '../records/store.ts';
+import { allSettled } from '../shared/all-settled.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
+import { type LeaveInstance, removeInstance } from './halt.ts';
 import { inspect } from './inspect.ts';
-import { allSettled, type LeaveInstance, removeInstance } from './launch.ts';
 import { withSandbox } from './locked.ts';
-import { settleCreate } from './roll-back.ts';
 
 export interface RemoveOptions extends Operation {
   /** Removes it even with work that is not on its branch. That stays recoverable for 14 days. */
@@ -43,9 +44,14 @@ async function pinHostSide(record: SandboxRecord, dirty: boolean): Promise<{ tip
   return { tip, staged };
 }
 
-/** The steps after the decision, each of which can be repeated. The folder moves whole, ignored files and all. */
+/** The steps after the decision, each of which can be repeated. */
 export async function finishRemoval(record: SandboxRecord, leave?: LeaveInstance): Promise<void> {
   await removeInstance(record, leave);
+  await moveToTrash(record);
+}
+
+/** The folder moves whole, ignored files and all. */
+async function moveToTrash(record: SandboxRecord): Promise<void> {
   await Promise.all([unregisterWorktree(record), callIfRunning('release', { name: record.name, removed: true })]);
   renameSync(sandboxFolder(record.name), join(makePrivateFolder(statePath('trash')), `${record.name}-${record.id}`));
 }
@@ -65,21 +71,26 @@ async function removeWhole(found: SandboxRecord, options: RemoveOptions, leave?:
 
   // Looking may have started it.
   const before = readRecord(found.name) ?? found;
-  let record = before;
-  if (record.state !== 'removing') {
-    const pins = hasRepository ? await pinHostSide(record, changes.length > 0 || !sure) : {};
-    record = saveRecord({ ...record, state: 'removing', removed: { at: new Date().toISOString(), ...pins } });
-  }
-  const [, kept] = await allSettled([finishRemoval(record, leave), listKept()]).catch((error) => {
-    if (codeOf(error) !== 'ENGINE_DOWN') throw error;
-    // Nothing has gone yet, so the sandbox stays usable for when the engine is back.
-    saveRecord(before);
-    throw new SandboxError(
-      error.code,
-      error.message,
-      `${error.hint} Or add --force to leave the container to \`prune\`.`,
-    );
-  });
+  const decide = async (): Promise<SandboxRecord> => {
+    if (before.state === 'removing') return before;
+    const pins = hasRepository ? await pinHostSide(before, changes.length > 0 || !sure) : {};
+    return saveRecord({ ...before, state: 'removing', removed: { at: new Date().toISOString(), ...pins } });
+  };
+  // The engine takes longest, so it begins first. An instance holds no work: without it, a sandbox is as after a crash.
+  const ending = removeInstance(before, leave);
+  const [, record, kept] = await allSettled([ending, setImmediate().then(decide), setImmediate().then(listKept)]).catch(
+    (error) => {
+      if (codeOf(error) !== 'ENGINE_DOWN') throw error;
+      // Nothing has gone yet, so the sandbox stays usable for when the engine is back.
+      saveRecord(before);
+      throw new SandboxError(
+        error.code,
+        error.message,
+        `${error.hint} Or add --force to leave the container to \`prune\`.`,
+      );
+    },
+  );
+  await moveToTrash(record);
   const tip = record.removed?.tip;
   if (options.deleteBranch && tip) result.branchDeleted = await deleteBranch(record, tip);
   return { ...result, keptRefs: kept };
@@ -94,7 +105,8 @@ export function removeSandbox(sandbox: SandboxRecord, options: RemoveOptions = {
   const leave = options.force ? notice : undefined;
   return withSandbox(sandbox, options, async (found) => {
     let record: SandboxRecord | undefined = found;
-    if (found.state === 'creating') record = options.dryRun ? undefined : await settleCreate(found, leave);
+    if (found.state === 'creating')
+      record = options.dryRun ? undefined : await (await import('./roll-back.ts')).settleCreate(found, leave);
     if (record) return removeWhole(record, options, leave);
     return { branch: found.branch, branchDeleted: false, uncommitted: [], keptRefs: [] };
   });

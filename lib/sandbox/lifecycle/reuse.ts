@@ -8,7 +8,8 @@ import { deleteFolder } from './delete-folder.ts';
 import { configOf, imageFor, preflight, withOptions } from './preflight.ts';
 import { finishRemoval } from './remove.ts';
 import { lostRecord, settleCreate } from './roll-back.ts';
-import { contextOf, isRunning, startStopped } from './start.ts';
+import { isRunning } from './running.ts';
+import { contextOf, startStopped } from './start.ts';
 import { verify } from './verify.ts';
 
 /** Clears what an interrupted command left, and gives the sandbox if there still is one. */

@@ -9,7 +9,8 @@ import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.
 import { saveRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { deleteFolder } from './delete-folder.ts';
-import { discard, type LeaveInstance, removeInstance } from './launch.ts';
+import { type LeaveInstance, removeInstance } from './halt.ts';
+import { discard } from './launch.ts';
 import { writeCheckName } from './verify.ts';
 
 /** Undoes a `create` that did not finish. Nobody has been given the sandbox yet, so it holds no work. */

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { workerOf } from '../broker/client.ts';
+import { tellBroker, workerOf } from '../broker/client.ts';
 import type { FeatureContext } from '../features.ts';
 import { updateCopiedStore } from '../git/copied-store.ts';
 import { repairWorktree, requireRepository } from '../git/repair.ts';
@@ -8,17 +8,15 @@ import { readHostGitConfig } from '../gitconfig/host-config.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
-import { codeOf, SandboxError } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
-import { shellQuote } from '../shared/text.ts';
 import { makeFolders } from './control-files.ts';
-import { halt, launch, markRunning, tellBroker } from './launch.ts';
+import { halt } from './halt.ts';
+import { launch, markRunning } from './launch.ts';
 import { withSandbox } from './locked.ts';
 import { configOf, imageFor, preflight, type Setup } from './preflight.ts';
+import { isRunning, requireWhole } from './running.ts';
 import { linkTasks } from './tasks-share.ts';
 import { type Check, verify } from './verify.ts';
-
-const PING_TIMEOUT_MS = 8000;
 
 export interface Started {
   record: SandboxRecord;
@@ -31,24 +29,6 @@ export type Ready = Setup & { image?: string; context: FeatureContext };
 export async function contextOf(record: SandboxRecord, { signal, onProgress }: Operation): Promise<FeatureContext> {
   requireRepository(record);
   return { signal, onProgress, hostGitConfig: await readHostGitConfig(record.repo.commonDir) };
-}
-
-export function requireWhole({ state, branch }: SandboxRecord): void {
-  if (state !== 'creating' && state !== 'removing') return;
-  const command = state === 'creating' ? 'create' : 'rm';
-  const hint = `Run \`ai sandbox ${command} ${shellQuote(branch)}\` again.`;
-  throw new SandboxError('SANDBOX_INCOMPLETE', `\`${command}\` of ${branch} was interrupted.`, hint);
-}
-
-/** Whether the sandbox's worker answers. Throws NO_ANSWER for one that runs and does not. */
-export async function isRunning(record: SandboxRecord): Promise<boolean> {
-  try {
-    if (record.state === 'running') await workerOf(record).call('ping', {}, { timeoutMs: PING_TIMEOUT_MS });
-    return record.state === 'running';
-  } catch (error) {
-    if (codeOf(error) === 'SANDBOX_NOT_RUNNING') return false;
-    throw error;
-  }
 }
 
 /** Reads today's settings for a sandbox that exists, and builds its image. It changes nothing of the sandbox. */

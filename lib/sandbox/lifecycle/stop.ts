@@ -1,12 +1,12 @@
-import { workerOf } from '../broker/client.ts';
+import { tellBroker, workerOf } from '../broker/client.ts';
 import type { CallOptions } from '../channel/calls.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
-import { halt, tellBroker } from './launch.ts';
+import { halt } from './halt.ts';
 import { withSandbox } from './locked.ts';
-import { isRunning, requireWhole } from './start.ts';
+import { isRunning, requireWhole } from './running.ts';
 
 /** How long a sandbox gets to hand over its work before it is stopped all the same. */
 export const PATIENCE = { timeoutMs: 15_000 };
@@ -17,13 +17,15 @@ export interface InsideWork {
 }
 
 /** Syncs a running sandbox, and asks git inside what is uncommitted. */
-export async function lookInside(record: SandboxRecord, syncPatience: CallOptions = PATIENCE): Promise<InsideWork> {
+export async function lookInside(
+  record: SandboxRecord,
+  syncPatience: CallOptions = PATIENCE,
+  alsoAsk?: (record: SandboxRecord) => Promise<string[]>,
+): Promise<InsideWork> {
   const sync = await tellBroker<SyncStatus>('sync', record, {}, syncPatience);
-  const changes = await workerOf(record).call('git.changes', {}, PATIENCE);
-  return {
-    sync,
-    changes: Array.isArray(changes) ? changes.slice(0, 1000).map((path) => String(path).slice(0, 500)) : [],
-  };
+  const [said, more = []] = await Promise.all([workerOf(record).call('git.changes', {}, PATIENCE), alsoAsk?.(record)]);
+  const changes = Array.isArray(said) ? said.slice(0, 1000).map((path) => String(path).slice(0, 500)) : [];
+  return { sync, changes: [...new Set([...changes, ...more])].sort() };
 }
 
 /** Ends the sandbox's processes, and then looks, so that nothing writes after the look. `earlier` serves if none ran. */

@@ -1,10 +1,9 @@
-import { workerOf } from '../broker/client.ts';
+import { tellBroker, workerOf } from '../broker/client.ts';
 import { whenRunning } from '../exec/when-running.ts';
 import type { Side } from '../git/sync/direction.ts';
 import type { SyncStatus } from '../git/sync/status.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { tellBroker } from './launch.ts';
 
 export interface SyncOptions extends Operation {
   /** Whose tip the branch takes, where both sides have moved it. The other tip is kept, and no file changes. */

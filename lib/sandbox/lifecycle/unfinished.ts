@@ -14,10 +14,13 @@ export function workAtStop(record: SandboxRecord): InsideWork | undefined {
   return record.changesAtStop && { sync: readSyncRecord(record).status, changes: record.changesAtStop };
 }
 
-/** Every uncommitted path. The host's own look does not depend on the sandbox's word. */
+/** The host's own look at what is uncommitted, which does not depend on the sandbox's word. */
+export async function hostChanges(record: SandboxRecord): Promise<string[]> {
+  return isRegistered(record) && existsSync(record.worktree) ? changedPaths(record) : [];
+}
+
 export async function uncommitted(record: SandboxRecord, inside: InsideWork): Promise<string[]> {
-  const readable = isRegistered(record) && existsSync(record.worktree);
-  return [...new Set([...(readable ? await changedPaths(record) : []), ...inside.changes])].sort();
+  return [...new Set([...(await hostChanges(record)), ...inside.changes])].sort();
 }
 
 /** The error for a sandbox that holds work which is not on its branch. */

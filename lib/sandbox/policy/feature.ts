@@ -3,7 +3,6 @@ import { PROBE_TIMEOUT_MS } from '../backends/probe-cache.ts';
 import type { Engine, Mount } from '../backends/types.ts';
 import type { Config } from '../config/types.ts';
 import type { Feature } from '../features.ts';
-import { folderNames } from '../folders/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import type { WantedMount } from './mounts.ts';
 
@@ -67,9 +66,6 @@ export const policyFeature: Feature = {
     }
     await extraMounts(config, engine);
     return undefined;
-  },
-  async halting(record) {
-    if (folderNames().length > 0) await (await import('../folders/end.ts')).endThoseBeside(record);
   },
   prepare: async ({ config, engine }) => ({ mounts: await extraMounts(config, engine) }),
 };

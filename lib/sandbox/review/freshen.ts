@@ -1,5 +1,5 @@
+import { tellBroker } from '../broker/client.ts';
 import { readSyncRecord, type SyncStatus } from '../git/sync/status.ts';
-import { tellBroker } from '../lifecycle/launch.ts';
 import { PATIENCE } from '../lifecycle/stop.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { codeOf, toSandboxError } from '../shared/errors.ts';

@@ -2,9 +2,9 @@ import { ENGINE_TIMEOUT_MS, removeContainer } from '../backends/container/manage
 import { csv, engineFlags, limitFlags, withoutProxies } from '../backends/container/run-args.ts';
 import { engineRun } from '../backends/engine-cli.ts';
 import { resolveLimits } from '../backends/limits.ts';
-import { allSettled } from '../lifecycle/launch.ts';
 import { ownerLabel, SANDBOX_LABEL } from '../lifecycle/plan.ts';
 import { instanceOf, type SandboxRecord } from '../records/record.ts';
+import { allSettled } from '../shared/all-settled.ts';
 import { serviceInstance, serviceInstances } from './names.ts';
 import type { Service } from './service.ts';
 import { ensureVolume } from './volumes.ts';

@@ -1,13 +1,11 @@
 import { backendOf } from '../backends/index.ts';
-import type { Config } from '../config/types.ts';
 import type { Feature, FeatureContext } from '../features.ts';
 import type { Check } from '../lifecycle/verify.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { hasServices } from './names.ts';
 
 const MAX_SERVICES = 16;
-
-const hasServices = ({ services }: Config): boolean => Object.keys(services).length > 0;
 
 /** What a command found when it launched the sandbox, so that it need not ask again. */
 const found = new WeakMap<FeatureContext, Check[]>();
@@ -39,9 +37,6 @@ export const servicesFeature: Feature = {
     found.set(context, await start(record, context));
   },
   started: async (record, context) => found.get(context) ?? start(record, context),
-  async halting(record) {
-    if (hasServices(record.config)) await (await import('./container.ts')).removeServices(record);
-  },
   async discarded(record) {
     if (hasServices(record.config)) await (await import('./volumes.ts')).removeVolumesOf(record);
   },

@@ -1,4 +1,5 @@
 import type { Instance } from '../backends/types.ts';
+import type { Config } from '../config/types.ts';
 import { instanceOf, type SandboxRecord } from '../records/record.ts';
 
 export function serviceInstance(record: SandboxRecord, service: string): Instance {
@@ -9,3 +10,5 @@ export function serviceInstance(record: SandboxRecord, service: string): Instanc
 export function serviceInstances(record: SandboxRecord): Instance[] {
   return Object.keys(record.config.services).map((service) => serviceInstance(record, service));
 }
+
+export const hasServices = ({ services }: Config): boolean => Object.keys(services).length > 0;
