@@ -28,10 +28,11 @@ oneEngine('activity and top', (engine) => {
     world.write(join((await box.info()).share.common, 'go'), '');
     await told('sh has failed in a$(b)\n');
 
-    await box.sh('/agent-infra/control/activity working sh');
+    // The init stands for the agent's process. Any `sh` that the worker found by name would end.
+    await box.sh('/agent-infra/control/activity working sh 1');
     await becomes('working');
     await box.sh(String.raw`/agent-infra/control/activity waiting "$(printf 'other\033[2J')"`);
-    await box.sh('/agent-infra/control/activity waiting sh');
+    await box.sh('/agent-infra/control/activity waiting sh 1');
     await told('sh has failed in a$(b)\nsh is waiting for you in a$(b)\n');
     await box.ai('stop');
     expect((await box.info()).agent).toMatchObject({ tool: 'sh', state: 'finished' });
@@ -39,7 +40,7 @@ oneEngine('activity and top', (engine) => {
 
   test('its keys attach, allow a host, stop and remove', async () => {
     const box = await createBox(world, await world.repo(), `機能/${'とても長い名前'.repeat(6)}-2`);
-    await box.ai('agent', '-d', '-p', waitForShared('never'));
+    await box.ai('agent', '-d', '-p', `echo begun; ${waitForShared('never')}`);
     // The allowlist refuses the name, so nothing is looked up.
     await box.exec(['git', 'ls-remote', 'https://docs.example.invalid/x']);
     const terminal = await world.terminal({ cwd: box.repo, columns: 80, rows: 24 });
@@ -53,7 +54,7 @@ oneEngine('activity and top', (engine) => {
     await terminal.sendKeys('Space');
     await press('Enter', /Allowed docs.example.invalid.*Press any key/s);
     await press('Space', /working.*\dM\s*\n/);
-    await press('Enter', 'Following the headless run');
+    await press('Enter', /Following the headless run.*begun/s);
     await press('C-c', /› .*finished/);
     await press('s', '(y/n) Stop');
     await press('y', 'Stopped');
