@@ -26,7 +26,7 @@ export function parseTasks(text: string, file: string): RaceTask[] {
   if (/\.(?:json|jsonl|ya?ml|toml|csv)$/i.test(file)) throw invalid('is not plain text or Markdown', hint);
   const headed = sections(lines);
   if (headed.length > 0) return headed;
-  const prompts = lines.map((line) => line.trim()).filter((line) => line && !/^#(?!\d)/.test(line));
+  const prompts = lines.map((line) => line.trim()).filter((line) => line && !/^#(?!\d)|^[-*]\s+\[x\]/i.test(line));
   if (prompts.length === 0) throw invalid('holds no task', hint);
   return prompts.map((line) => ({ prompt: line.replace(/^(?:[-*]|\d+\.)\s+(?:\[ \]\s+)?/, '') }));
 }

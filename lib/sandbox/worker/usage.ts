@@ -2,6 +2,8 @@ import type { Duplex } from 'node:stream';
 import { type Services, Streamed } from '../channel/calls.ts';
 import { encodeFrame, encodeJson } from '../channel/frames.ts';
 import type { Usage } from '../shared/activity-protocol.ts';
+import { ROOT } from '../shared/layout.ts';
+import { markedProcesses } from '../shared/marked-processes.ts';
 import { processIds, readProcess } from './process-table.ts';
 
 const PAUSE_MS = { first: 500, busy: 2000, idle: 4000 };
@@ -21,7 +23,8 @@ function heldBytes(pid: number): number {
 function measure(before: Known): { at: number; ticks: number; known: Known } {
   const known: Known = new Map();
   let ticks = 0;
-  for (const pid of processIds()) {
+  // On the host backend, /proc holds all of the machine's processes.
+  for (const pid of ROOT ? [process.pid, ...markedProcesses(ROOT)] : processIds()) {
     const stat = readProcess(pid, 'stat');
     // Its own time, and that of its children that have ended.
     for (const time of stat

@@ -30,7 +30,7 @@ test('a tasks file means the same however it was saved', () => {
     expect(parseTasks(text, 'tasks')).toEqual(prompts.map((prompt) => ({ prompt })));
   });
   fc.assert(property, seeded);
-  for (const text of ['', '# only a comment', Buffer.from('task', 'utf16le').toString()])
+  for (const text of ['', '# only a comment', '- [X] done', Buffer.from('task', 'utf16le').toString()])
     expect(() => parseTasks(text, 'tasks')).toThrow(/no task|UTF-8/);
 });
 
