@@ -54,10 +54,10 @@ export async function pruneRepositoryFolders(pass: Pass): Promise<void> {
     if (stored.some(({ record }) => !record)) return;
     if (listRecords(undefined, stored).some(({ repo }) => repositoryName(repo.commonDir) === name)) continue;
     const folder = statePath('repositories', name);
-    const [share, history] = [join(folder, 'share'), join(folder, 'history')];
-    if (existsSync(history)) await pass.drop('folder', history, () => deleteFolder(history), history);
-    const races = join(folder, 'races');
-    if (existsSync(races)) await pass.drop('folder', races, () => deleteFolder(races), races);
+    const share = join(folder, 'share');
+    for (const path of namesIn(folder).map((part) => join(folder, part))) {
+      if (path !== share) await pass.drop('folder', path, () => deleteFolder(path), path);
+    }
     if (namesIn(share).length > 0) {
       await pass.keep(share, share, 'Its sandboxes are gone. Delete it when you no longer need its files.');
       continue;
