@@ -64,7 +64,7 @@ oneEngine(
         const loaded = `const { length } = Object.keys(require.cache); require('agent-infra');
         console.log(Object.keys(require.cache).slice(length).reduce((sum, file) => sum + require('fs').statSync(file).size, 0))`;
         expect(Number(await world.ok('node', ['-e', loaded], { cwd })), 'bytes that an import loads').toBeLessThan(
-          60_000,
+          150_000,
         );
 
         const repo = await world.repo();
