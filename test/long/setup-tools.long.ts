@@ -1,5 +1,5 @@
-// Installs every ecosystem's tools in one image, which takes minutes. Maven's and Gradle's plugins, and the
-// JavaScript packages, come from the real registries. All else comes from a private one that wants a login.
+// Installs every ecosystem's tools in one image, which takes minutes. The JavaScript packages come from the real
+// registry, and all else from a private one that wants a login.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -33,9 +33,10 @@ const project = (origin) => ({
   'cargo/Cargo.toml': '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\nanswer = "1"\n',
   'cargo/Cargo.lock': '',
   'cargo/src/main.rs': 'fn main() { print!("{}", answer::IS) }',
-  'maven/pom.xml': pom(
+  // Where it is not detected: Maven's setup needs plugins from Maven Central, and a parent needs none.
+  'examples/pom.xml': pom(
     'app',
-    '<dependencies><dependency><groupId>corp</groupId><artifactId>answer</artifactId><version>1.0</version></dependency></dependencies>',
+    '<parent><groupId>corp</groupId><artifactId>parent</artifactId><version>1.0</version></parent>',
   ),
   'gradle/build.gradle': `plugins { id 'java' }\nrepositories { maven { url = '${origin}/maven' } }\ndependencies { implementation 'corp:answer:1.0' }\n`,
   'gradle/src/main/java/A.java': 'class A {}',
@@ -53,7 +54,6 @@ const USES = {
   pip: `services/pip/.venv/bin/python ${ANSWER}`,
   go: 'cd go; go run .',
   cargo: 'cd cargo; cargo run -q --offline',
-  maven: 'cd maven; mvn -q --offline compile >&2; echo 42',
   gradle: 'cd gradle; gradle -q --no-daemon --offline compileJava >&2; echo 42',
 };
 
@@ -61,7 +61,7 @@ oneEngine(
   'the detected setups',
   (engine) => {
     const world = useWorld(engine);
-    let [box, filled, cached] = [];
+    let [first, box, filled, cached] = [];
 
     async function archive(kind, files) {
       const path = join(world.root, `archive.${kind}`);
@@ -101,6 +101,7 @@ with zipfile.ZipFile(sys.argv[1], 'w') if sys.argv[1].endswith('zip') else tarfi
           cksum: sha256(crate),
         }),
         '/cargo/crates/answer/1.0.0/download': crate,
+        '/maven/corp/parent/1.0/parent-1.0.pom': pom('parent', '<packaging>pom</packaging>'),
         '/maven/corp/answer/1.0/answer-1.0.pom': pom('answer'),
         '/maven/corp/answer/1.0/answer-1.0.jar': await archive('zip', { 'answer.txt': '42' }),
       };
@@ -133,7 +134,7 @@ with zipfile.ZipFile(sys.argv[1], 'w') if sys.argv[1].endswith('zip') else tarfi
       const repo = await world.repo(project(origin));
       const create = (...args) => world.ai(['sandbox', 'create', ...args]);
       expect(await create('lock', '--profile', 'bare')).toMatchObject({ exitCode: 0 });
-      const first = await createBox(world, repo, 'lock');
+      first = await createBox(world, repo, 'lock');
       await first.sh(LOCK);
       await first.ai('sync');
       await world.git(repo, 'merge', '--ff-only', 'lock');
@@ -150,6 +151,12 @@ with zipfile.ZipFile(sys.argv[1], 'w') if sys.argv[1].endswith('zip') else tarfi
 
     test.each(Object.entries(USES))('leave %s ready to build with no network', async (_tool, script) => {
       expect(await box.sh(script)).toBe('42');
+    });
+
+    test('let Maven read the private repository, also without the variable that older ones ignore', async () => {
+      const resolve =
+        'cd examples; env -u MAVEN_ARGS mvn -q validate >&2; mvn -q validate >&2; ls ~/.m2/repository/corp/parent/1.0';
+      expect(await first.sh(resolve)).toContain('parent-1.0.pom');
     });
 
     test('put no password in a sandbox or the cache', async () => {

@@ -17,7 +17,8 @@ export function prepareMountPoints(mounts: Mount[]): void {
       path = join(path, part);
       const folder = depth < parts.length - 1 || volume || statSync(source).isDirectory();
       const found = lstatSync(path, { throwIfNoEntry: false });
-      if (!found && folder) mkdirSync(path);
+      // A checkout may be making the same folder.
+      if (!found && folder) mkdirSync(path, { recursive: true });
       else if (!found) writeFileSync(path, '', { flag: 'wx' });
       else if (!(folder ? found.isDirectory() : found.isFile())) {
         const message = `${path} is not a plain ${folder ? 'folder' : 'file'}, so ${target} cannot be mounted.`;

@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { execInSandbox } from '../exec/collect.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { SandboxError } from '../shared/errors.ts';
+import { codeOf, SandboxError } from '../shared/errors.ts';
 import { printable, records, shellQuote } from '../shared/text.ts';
 import { programOf } from './detect.ts';
 import { logFile } from './files.ts';
@@ -69,12 +69,19 @@ async function canRun(record: SandboxRecord, command: string, { signal, onProgre
 export async function runSetup(record: SandboxRecord, commands: string[], operation: Operation): Promise<string[]> {
   rmSync(logFile(record), { force: true });
   if (commands.length > 0) await callHelper(record, 'prepare', undefined, operation);
+  const detected = !record.config.workspace.setup;
   const ran: string[] = [];
+  const failures: unknown[] = [];
   for (const command of commands) {
-    if (!record.config.workspace.setup && !(await canRun(record, command, operation))) continue;
-    await runCommand(record, command, true, operation);
+    if (detected && !(await canRun(record, command, operation))) continue;
     ran.push(command);
+    await runCommand(record, command, true, operation).catch((error) => {
+      // Detected commands do not build on each other.
+      if (!detected || codeOf(error) !== 'SETUP_FAILED') throw error;
+      failures.push(error);
+    });
   }
+  if (failures.length > 0) throw failures[0];
   return ran;
 }
 

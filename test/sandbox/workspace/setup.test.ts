@@ -203,11 +203,16 @@ oneEngine('a setup that does not finish', (engine) => {
   });
 
   test('is only a notice where it was detected, and is skipped with no network', async () => {
-    const cwd = await project('profiles.off.network.mode = "none"', { 'package.json': '{', 'package-lock.json': '' });
+    const cwd = await project('profiles.off.network.mode = "none"', {
+      ...{ 'package.json': '{', 'package-lock.json': '' },
+      'web/package.json': json({ scripts: { postinstall: 'echo ran > out' } }),
+      'web/package-lock.json': json({ lockfileVersion: 3, packages: { '': {} } }),
+    });
     expect(await create(cwd, 'broken')).toMatchObject({
       exitCode: 0,
       stderr: expect.stringContaining('`npm ci --no-audit --no-fund` failed'),
     });
+    expect(await read(cwd, 'broken', 'web/out')).toBe('ran\n');
     expect((await create(cwd, 'off', '--profile', 'off')).stderr).toMatch(/Skipped `npm ci.*network.mode is "none"/);
   });
 });

@@ -24,7 +24,9 @@ export function csv(fields: string[]): string {
 
 function mountFlag(engine: Engine, { target, readOnly, ours, volume, ...mount }: Mount, relabel: boolean): string {
   const source = volume ? mount.source : pathOnEngine(engine, mount.source);
-  if (volume) return `--mount=${csv(['type=volume', `source=${source}`, `target=${target}`])}`;
+  // Docker would give an empty volume the files and the owner that the image has there.
+  const empty = engine.backend === 'docker' ? ['volume-nocopy'] : [];
+  if (volume) return `--mount=${csv(['type=volume', `source=${source}`, `target=${target}`, ...empty])}`;
   // The label is the shared one, since a repository's sandboxes have folders in common.
   const label = engine.selinux && relabel && ours;
   if (label && engine.backend === 'docker') {
