@@ -48,7 +48,8 @@ export function settings(registries: HostRegistries, { caFile }: Access): ToolSe
     all.filter((index) => index.main === main).map(({ url }) => withoutLogins(url));
   const [[main], extra] = [urls(true), urls(false).join(' ')];
   const pip = { PIP_INDEX_URL: main, PIP_EXTRA_INDEX_URL: extra, PIP_CERT: caFile };
-  return { env: { ...pip, UV_DEFAULT_INDEX: main, UV_EXTRA_INDEX_URL: extra } };
+  // uv's cache is on another mount than the worktree, so it would warn at each install that it cannot link.
+  return { env: { ...pip, UV_DEFAULT_INDEX: main, UV_EXTRA_INDEX_URL: extra, UV_LINK_MODE: 'copy' } };
 }
 
 /** Servers keep the files below their `simple` folder, or beside it. */
