@@ -114,7 +114,9 @@ eachEngine(
         const env = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1', HTTPS_PROXY: server.url, NO_PROXY: '127.0.0.1' };
         await world.ok(claude, ['mcp', 'add', 'sandbox', '--', 'ai', 'sandbox', 'mcp'], { env });
         const args = ['-p', prompt, '--tools', '', '--allowedTools', 'mcp__sandbox'];
-        expect(await world.ok(claude, args, { env })).toBe(FINAL_ANSWER);
+        // It would begin without the tools of a server that a busy machine starts slowly.
+        const patient = { ...env, CLAUDE_CODE_MCP_STARTUP_WAIT_MS: '120000', MCP_TIMEOUT: '120000' };
+        expect(await world.ok(claude, args, { env: patient })).toBe(FINAL_ANSWER);
         expect(await world.git(repo, 'show', `${sandbox}:made.txt`)).toBe('through MCP');
         const { tools, messages } = JSON.parse(
           server.requests.findLast(({ body }) => body.includes('tool_result')).body,
