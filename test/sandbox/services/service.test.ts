@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { refuseSharedPorts, serviceOf } from '../../../lib/sandbox/services/service.ts';
-import { createBox, oneEngine, useWorld } from '../../support/index.ts';
+import { createBox, ensureNodeImage, oneEngine, useWorld } from '../../support/index.ts';
 import { withFiles } from '../config/files.ts';
 
 const service = (name, Config, settings) => serviceOf(name, { image: 'x', data: [], ...settings }, { Config });
@@ -51,4 +51,28 @@ oneEngine(
     });
   },
   ['bubblewrap'],
+);
+
+oneEngine(
+  'a service that has ended',
+  (engine) => {
+    const world = useWorld(engine, { runtimes: [] });
+
+    test('shows in ls, with a command for its log that works', async () => {
+      const job = {
+        image: await ensureNodeImage(engine),
+        command: ['sh', '-c', 'echo begun; sleep 600'],
+        health: 'true',
+      };
+      world.configure({ services: { job } });
+      const box = await createBox(world, await world.repo(), 'ended');
+      expect((await box.info()).warnings).toEqual([]);
+      const names = await world.ok('docker', ['ps', '--filter=name=^ai-ended-.*-job$', '--format={{.Names}}']);
+      await world.ok('docker', ['stop', '-t', '0', names]);
+      const [warning] = (await box.info()).warnings;
+      expect(warning).toContain('The service job has ended');
+      expect(await world.ok('sh', ['-c', warning.split('`')[1]])).toBe('begun');
+    });
+  },
+  ['docker'],
 );
