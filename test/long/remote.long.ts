@@ -107,6 +107,23 @@ overSsh('files', (engine) => {
     await sh(world, project, 'git -C sub cat-file -e $(git rev-parse mixed:sub)');
   });
 
+  test('a sparse checkout of a SHA-256 repository works, through a rename of its branch', async () => {
+    const project = world.mkdir(join(world.root, 'sparse'));
+    await sh(
+      world,
+      project,
+      `git init -q --object-format=sha256; mkdir in out; ${commit('in/a')}; ${commit('out/b')}; git sparse-checkout set in`,
+    );
+    const own = await createBox(world, project, 'before');
+    expect(await own.sh('ls; git status --porcelain')).toBe('in');
+    await expectRoundTrip(own);
+    await world.git(project, 'branch', '-m', 'before', 'after');
+    const ai = (...args: string[]) => world.ok('ai', ['sandbox', ...args], { cwd: project });
+    await ai('exec', 'after', '--', 'sh', '-ec', commit('renamed'));
+    await ai('rm', 'after');
+    expect(await world.git(project, 'show', 'after:renamed', 'after:out/b')).toBe('renamed\nout/b');
+  });
+
   test('shallow and partial clones work, and follow the host as it fetches more', async () => {
     const origin = await world.repo({ old: 'first\n' });
     await sh(world, origin, 'git config uploadpack.allowFilter true; echo second >old; git commit -qam Second');
