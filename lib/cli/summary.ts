@@ -15,14 +15,18 @@ export function printSummary({ record, checks }: Started, verb: string, json: bo
     printJson({ ...info, checks });
     return;
   }
+  const { remote } = record.engine;
+  const inside = (path: string): string => colors.dim(remote ? `(copied to ${path} at each start)` : `(${path})`);
   const branch = printable(shellQuote(record.branch));
   const row = (label: string, text: string): void => print(`  ${colors.dim(label.padEnd(8))}  ${text}`);
-  print(`${colors.green('✓')} ${colors.bold(printable(record.branch))} ${verb} on ${info.backend}`);
+  print(
+    `${colors.green('✓')} ${colors.bold(printable(record.branch))} ${verb} on ${info.backend}${remote ? ' (remote)' : ''}`,
+  );
   if (checks.length > 0)
     row('checked', printable(checks.map(({ name, detail }) => `${name} ${detail}`.trim()).join(', ')));
   row('worktree', short(info.worktree));
-  row('share', `${short(info.share.branch)} ${colors.dim('(/share/branch)')}`);
-  row('', `${short(info.share.common)} ${colors.dim('(/share/common)')}`);
+  row('share', `${short(info.share.branch)} ${inside('/share/branch')}`);
+  row('', `${short(info.share.common)} ${inside('/share/common')}`);
   row('next', `ai sandbox exec ${branch}`);
   row('', `ai sandbox rm ${branch}`);
 }

@@ -171,7 +171,9 @@ overSsh('faults', (engine) => {
         await inside('touch ~/go; until [ -e ~/done ]; do sleep 0.1; done');
         if (state === 'down') {
           expect(await box.info()).toMatchObject({ state: 'engine-down' });
-          expect((await box.exec(['true'])).stderr).toMatch(/ENGINE_DOWN.*`ssh` logs in/s);
+          expect((await box.exec(['true'])).stderr).toMatch(
+            /ENGINE_DOWN: docker does not answer: ssh 127.*`ssh` logs in/s,
+          );
         }
         expect(textOf(box, 'away')).toBeUndefined();
       } finally {

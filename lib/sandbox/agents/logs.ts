@@ -72,7 +72,7 @@ export function parseStatus(text: string): RunStatus | undefined {
 }
 
 /** The latest headless run, as the sandbox tells it. */
-export function latestRun(record: SandboxRecord): RunStatus | undefined {
+function latestRun(record: SandboxRecord): RunStatus | undefined {
   return parseStatus(readRunFile(record, STATUS_FILE));
 }
 

@@ -65,7 +65,9 @@ function howToStart({ backend, env }: EngineClient, cause: string): string {
 }
 
 export function engineDown(engine: EngineClient, cause: string): SandboxError {
-  const message = `${engine.backend} does not answer: ${printable(cause.trim())}`;
+  // Docker's client buries ssh's own words under an address that it made up.
+  const words = cause.replace(/^.*\[ssh .*?(\S+) docker system dial-stdio\].*?stderr=/, 'ssh $1: ');
+  const message = `${engine.backend} does not answer: ${printable(words.trim())}`;
   return new SandboxError('ENGINE_DOWN', message, `${howToStart(engine, cause)}, then run the command again.`);
 }
 
