@@ -112,7 +112,7 @@ onCluster('Kubernetes', (cluster, builder) => {
       try {
         await work.finish();
         await until(async () => (await box.info()).state === 'engine-down', SLOWLY);
-        expect((await world.ai(['sandbox', 'create', 'y'])).stderr).toMatch(/cluster does not answer.*refused/s);
+        expect((await world.ai(['sandbox', 'create', 'y'])).stderr).toMatch(/ENGINE_DOWN: The cluster does not answer/);
       } finally {
         await cluster.startApi();
       }
@@ -140,6 +140,15 @@ onCluster('Kubernetes', (cluster, builder) => {
       expect(await box.sh('git log -1 --format=%s')).toBe('evicted');
       expect(await sync(box)).toBe('');
       expect([await box.host('git log -1 --format=%s'), textOf(box, 'draft.txt')]).toEqual(['evicted', 'draft\n']);
+    });
+
+    test('a deleted volume is filled again from the worktree', async () => {
+      await box.sh('echo synced >synced.txt; : >~/gone');
+      expect(await sync(box)).toBe('');
+      const [name] = await claimsIn('faults');
+      await cluster.api.call('DELETE', `/api/v1/namespaces/faults/persistentvolumeclaims/${name}`);
+      expect(await box.ai('stop')).toMatchObject({ exitCode: 0 });
+      expect(await box.sh('cat synced.txt; test ! -e ~/gone')).toBe('synced');
     });
 
     test('a sandbox stays in its context when the current one changes', async () => {
@@ -221,6 +230,39 @@ onCluster('Kubernetes', (cluster, builder) => {
     const box = await createBox(world, repo, 'x');
     const knock = `require('net').connect(443, process.env.KUBERNETES_SERVICE_HOST, () => process.exit(1)); setTimeout(process.exit, 1000)`;
     expect(await box.exec(['node', '-e', knock])).toMatchObject({ exitCode: 0 });
+  });
+
+  test('a pod that could reach nothing at first, and then can, is ended', async () => {
+    await addNamespace(cluster, 'lapsing', 'lapsing');
+    const { world } = await userIn('lapsing');
+    // On a slow machine it ends before `create` does.
+    const { exitCode } = await world.ai(['sandbox', 'create', 'x']);
+    const ended = await until(async () => {
+      const [pod] = await podsIn(cluster, 'lapsing');
+      return pod ? pod.status.containerStatuses[0].state.terminated?.message : exitCode !== 0 && 'refused';
+    }, SLOWLY);
+    console.log(ended);
+    expect(ended).toMatch(/does not hold this pod in|^refused$/);
+  });
+
+  test('a sandbox starts again at the quota of volumes, and with a kuberc that asks before deleting', async () => {
+    await addNamespace(cluster, 'full');
+    await post('/api/v1/namespaces/full/resourcequotas', {
+      metadata: { name: 'one' },
+      spec: { hard: { persistentvolumeclaims: 1 } },
+    });
+    await until(async () => (await cluster.api.text('/api/v1/namespaces/full/resourcequotas/one')).includes('"used"'));
+    const { world, repo } = await userIn('full');
+    const defaults = [{ command: 'delete', options: [{ name: 'interactive', default: 'true' }] }];
+    world.write(
+      join(world.home, '.kube/kuberc'),
+      JSON.stringify({ apiVersion: 'kubectl.config.k8s.io/v1beta1', kind: 'Preference', defaults }),
+    );
+    const box = await createBox(world, repo, 'x');
+    expect(await box.ai('stop')).toMatchObject({ exitCode: 0 });
+    expect(await box.sh('echo back')).toBe('back');
+    expect((await world.ai(['sandbox', 'create', 'y'])).stderr).toContain('QUOTA_EXCEEDED');
+    expect(await podsIn(cluster, 'full')).toHaveLength(1);
   });
 
   test("a second user takes the image from the registry, and prune takes only the first one's leftovers", async () => {

@@ -10,6 +10,7 @@ import { POLICY_MODE } from './settings.ts';
 const VOLUMES = '/api/v1/persistentvolumes';
 const PROVISIONER = 'test/folders';
 const LATE_MS = 2000;
+const LAPSE_MS = 8000;
 
 /** A folder for each claim. The class `standard` binds at once, and `on-demand` once the pod has a node. */
 export async function provideVolumes(api: Api, folder: string): Promise<void> {
@@ -75,11 +76,14 @@ export function enforcePolicies(api: Api): void {
       ...(denies(items, pod, 'Egress') ? [`INPUT -i ${link}`, `FORWARD -i ${link}`] : []),
       ...(denies(items, pod, 'Ingress') ? [`FORWARD -o ${link}`] : []),
     ];
-    const input = ['*filter', ...rules.map((rule) => `-A ${rule} -j DROP`), 'COMMIT', ''].join('\n');
-    const enforce = (): unknown => rules.length > 0 && execFileSync('iptables-restore', ['--noflush'], { input });
+    const change = (verb: '-A' | '-D'): void => {
+      const input = ['*filter', ...rules.map((rule) => `${verb} ${rule} -j DROP`), 'COMMIT', ''].join('\n');
+      if (rules.length > 0) execFileSync('iptables-restore', ['--noflush'], { input });
+    };
     const mode = metadata.labels[POLICY_MODE];
-    if (mode === 'late') setTimeout(enforce, LATE_MS);
-    else if (mode !== 'ignored') enforce();
+    if (mode === 'late') setTimeout(change, LATE_MS, '-A');
+    else if (mode !== 'ignored') change('-A');
+    if (mode === 'lapsing') setTimeout(change, LAPSE_MS, '-D');
     return JSON.stringify(prevResult);
   };
   createServer(async (request, response) => {

@@ -14,8 +14,8 @@ export interface Settings {
 }
 
 /** Exists only in the cluster's own network namespace. */
-export const NODE_ADDRESS = '10.96.0.1';
-/** On a namespace: `ignored` or `late`. Without it, network policies hold from a pod's first instant. */
+const NODE_ADDRESS = '10.96.0.1';
+/** On a namespace: `ignored`, `late` or `lapsing`. Without it, network policies hold from a pod's first instant. */
 export const POLICY_MODE = 'test/network-policy';
 
 export function kubeconfig(server: string, authority: string, token: string, namespace?: string): string {

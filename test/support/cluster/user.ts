@@ -13,7 +13,11 @@ import type { Cluster } from './start.ts';
 const SMALL_IMAGE = 'localhost/ai-test-small';
 
 /** A namespace that admits only `restricted` pods, and in which the user has the documented role and no more. */
-export async function addNamespace({ api }: Cluster, name: string, policies?: 'ignored' | 'late'): Promise<void> {
+export async function addNamespace(
+  { api }: Cluster,
+  name: string,
+  policies?: 'ignored' | 'late' | 'lapsing',
+): Promise<void> {
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted', [POLICY_MODE]: policies };
   await api.call('POST', '/api/v1/namespaces', { metadata: { name, labels } });
   const role = parse(readFileSync(join(checkout, 'templates/kubernetes/role.yaml'), 'utf8'));

@@ -17,12 +17,12 @@ export function startFailure(engine: Engine, { code, reason }: Omit<Obstacle, 'o
 }
 
 /** Returns when the pod's container has started, and otherwise throws the cluster's reason. */
-export async function awaitStart(engine: Engine, plan: PodPlan, uid: string, operation: Operation): Promise<void> {
+export async function awaitStart(engine: Engine, plan: PodPlan, uids: string[], operation: Operation): Promise<void> {
   const { signal, onProgress } = operation;
   const patienceMs = plan.kubernetes.patience * 1000;
   const done = new AbortController();
   const told = new Set<string>();
-  let last: Omit<Obstacle, 'outlook'> = { code: 'START_FAILED', reason: 'The cluster gave no reason in time.' };
+  let last: Omit<Obstacle, 'outlook'> = { code: 'START_FAILED', reason: 'It has given no reason.' };
   let doubt: NodeJS.Timeout | undefined;
   let placed = false;
   let promised = false;
@@ -39,6 +39,7 @@ export async function awaitStart(engine: Engine, plan: PodPlan, uid: string, ope
   const meet = (obstacle: Obstacle | undefined): void => {
     if (!obstacle) return;
     last = obstacle;
+    if (obstacle.outlook === 'usual') return;
     if (obstacle.outlook === 'final') return void fail(obstacle);
     tell('notice', `Waiting for the cluster: ${obstacle.reason}`);
     const excused = obstacle.code === 'POD_UNSCHEDULABLE' ? promised : obstacle.code === 'VOLUME_FAILED' && placed;
@@ -53,7 +54,7 @@ export async function awaitStart(engine: Engine, plan: PodPlan, uid: string, ope
   const hearEvent = (event: ClusterEvent): void => {
     const { reason, message, involvedObject: about } = event;
     // Earlier pods had the same name.
-    if (about.kind === 'Pod' && about.uid !== uid) return;
+    if (!uids.includes(about.uid)) return;
     // This comes up to a second before the pod's status says so.
     if (reason === 'Started' && about.fieldPath?.includes(`{${CONTAINER}}`)) done.abort('started');
     promised ||= promisesNode(event);
@@ -68,6 +69,7 @@ export async function awaitStart(engine: Engine, plan: PodPlan, uid: string, ope
   signal?.throwIfAborted();
   signal?.addEventListener('abort', interrupt);
   const deadline = setTimeout(() => fail(last), Math.max(START_TIMEOUT_MS, patienceMs));
+  const slow = setTimeout(() => placed || tell('notice', `Waiting for the cluster: ${last.reason}`), patienceMs);
   try {
     const watches = [
       watch(engine, 'pods', named(plan.name), hearPod, done.signal),
@@ -78,7 +80,7 @@ export async function awaitStart(engine: Engine, plan: PodPlan, uid: string, ope
     done.abort(error);
   }
   advance();
-  clearTimeout(deadline);
+  for (const timer of [deadline, slow]) clearTimeout(timer);
   signal?.removeEventListener('abort', interrupt);
   if (done.signal.reason !== 'started') throw done.signal.reason;
 }

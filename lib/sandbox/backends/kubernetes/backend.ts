@@ -18,6 +18,6 @@ export const kubernetesBackend: Backend = {
   labelled: (engine, label, value) => labelled(engine, 'pods', label, value),
   volumes: {
     labelled: (engine, label, value) => labelled(engine, 'persistentvolumeclaims', label, value),
-    remove: async (engine, { name }) => void (await deleteObject(engine, 'persistentvolumeclaim', name)),
+    remove: async (engine, { name }) => void (await deleteObject(engine, 'persistentvolumeclaims', name)),
   },
 };

@@ -8,6 +8,8 @@ import type { Metadata, Pod } from './objects.ts';
 
 const GONE_TIMEOUT_MS = 90_000;
 
+type Owned = 'pods' | 'persistentvolumeclaims';
+
 export const named = (name: string): Query => ({ fieldSelector: `metadata.name=${name}` });
 
 export async function findPod(engine: Engine, name: string): Promise<Pod | undefined> {
@@ -21,12 +23,7 @@ export function stateOf(pod: Pod | undefined): InstanceState {
   return over || !pod.spec.nodeName ? 'stopped' : 'running';
 }
 
-export async function labelled(
-  engine: Engine,
-  kind: 'pods' | 'persistentvolumeclaims',
-  label: string,
-  value: string,
-): Promise<string[]> {
+export async function labelled(engine: Engine, kind: Owned, label: string, value: string): Promise<string[]> {
   const found = await list<{ metadata: Metadata }>(engine, kind, {
     labelSelector: `${MANAGED.join('=')},${label}=${value}`,
   });
@@ -34,27 +31,28 @@ export async function labelled(
 }
 
 /** Gives whether there was one. */
-export async function deleteObject(
-  engine: Engine,
-  kind: 'pod' | 'persistentvolumeclaim',
-  name: string,
-): Promise<boolean> {
-  return (await kubectl(engine, ['delete', kind, name, '--ignore-not-found', '--wait=false', '--output=name'])) !== '';
+export async function deleteObject(engine: Engine, kind: Owned, name: string): Promise<boolean> {
+  const args = ['delete', kind, name, '--ignore-not-found', '--wait=false', '--output=name'];
+  // The user's kuberc may have it ask first.
+  return (await kubectl(engine, args, { input: 'y\n' })) !== '';
+}
+
+export async function awaitGone(engine: Engine, kind: Owned, name: string): Promise<void> {
+  const deadline = Date.now() + GONE_TIMEOUT_MS;
+  for (let pause = 300; Date.now() < deadline; pause = Math.min(pause * 1.3, 3000)) {
+    await sleep(pause);
+    if ((await list(engine, kind, named(name))).length === 0) return;
+  }
+  throw new SandboxError(
+    'POD_STUCK',
+    `${kind}/${name} in ${placeOf(engine)} is still being deleted. Its node may be out of reach.`,
+    `Try again when the node is back. If it is gone for good, run \`kubectl delete pod ${name} --force\` first.`,
+  );
 }
 
 /** Never by force, which would let the next pod write the volume while this one still does. */
 export async function deletePod(engine: Engine, { name }: Instance): Promise<void> {
-  if (!(await deleteObject(engine, 'pod', name))) return;
-  const deadline = Date.now() + GONE_TIMEOUT_MS;
-  for (let pause = 300; Date.now() < deadline; pause = Math.min(pause * 1.3, 3000)) {
-    await sleep(pause);
-    if (!(await findPod(engine, name))) return;
-  }
-  throw new SandboxError(
-    'POD_STUCK',
-    `The pod ${name} in ${placeOf(engine)} has not ended. Its node may be out of reach.`,
-    `Try again when the node is back. If it is gone for good, run \`kubectl delete pod ${name} --force\` first.`,
-  );
+  if (await deleteObject(engine, 'pods', name)) await awaitGone(engine, 'pods', name);
 }
 
 export async function lastWords(engine: Engine, { name }: Instance): Promise<string> {

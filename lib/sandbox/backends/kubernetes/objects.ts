@@ -21,9 +21,14 @@ export interface Pod {
   };
 }
 
+export interface Claim {
+  metadata: Metadata;
+  status: { phase: string };
+}
+
 export interface ClusterEvent extends Cause {
   type: 'Normal' | 'Warning';
-  involvedObject: { kind: string; uid: string; fieldPath?: string };
+  involvedObject: { uid: string; fieldPath?: string };
 }
 
 export interface Selector {

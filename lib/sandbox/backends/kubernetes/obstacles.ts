@@ -6,8 +6,8 @@ export interface Obstacle {
   /** In the cluster's words. */
   reason: string;
   code: keyof typeof HINTS;
-  /** Whether waiting cannot help, may help, or is all that it needs. */
-  outlook: 'final' | 'doubtful' | 'passing';
+  /** Whether waiting cannot help, may help, is all that it needs, or is part of every start. */
+  outlook: 'final' | 'doubtful' | 'passing' | 'usual';
 }
 
 export const HINTS = {
@@ -51,6 +51,7 @@ export function obstacleOfEvent({ type, reason, message = '' }: ClusterEvent): O
     outlook,
   });
   if (reason === 'ProvisioningFailed' || reason === 'FailedBinding') return found('VOLUME_FAILED', 'doubtful');
+  if (reason === 'ExternalProvisioning') return found('VOLUME_FAILED', 'usual');
   if (reason === 'FailedCreatePodSandBox') return found('START_FAILED', 'doubtful');
   if (reason === 'FailedMount' || reason === 'FailedAttachVolume') return found('VOLUME_FAILED', 'passing');
   if (type !== 'Warning' || !message.startsWith('Failed to pull image')) return undefined;

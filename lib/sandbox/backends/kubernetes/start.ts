@@ -5,36 +5,36 @@ import { records } from '../../shared/text.ts';
 import type { Engine, Plan } from '../types.ts';
 import { awaitStart, startFailure } from './await-start.ts';
 import { AWAIT_VERDICT, ensurePolicy, requireIsolated, withCheck } from './isolation.ts';
-import { attempt, execArgs, kubectl, refusal } from './kubectl.ts';
-import { deletePod, findPod, lastWords, stateOf } from './manage.ts';
+import { attempt, execArgs, kubectl, list, refusal } from './kubectl.ts';
+import { awaitGone, findPod, lastWords, named, stateOf } from './manage.ts';
 import { claimOf, type PodPlan, podOf } from './manifests.ts';
+import type { Claim } from './objects.ts';
 import { forgetPushes } from './pushed.ts';
 
 const CREATE_TRIES = 8;
 const EXEC_TRIES = 6;
 
-/** Makes the claim, unless it is there, and the pod. Gives the pod's uid. */
-async function createPod(engine: Engine, plan: PodPlan): Promise<string> {
-  const items = [claimOf(plan), podOf({ ...plan, command: withCheck(plan.command) })];
+/** Gives the uids of the new objects. */
+async function createAll(engine: Engine, items: object[]): Promise<string[]> {
   const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
-  const args = ['create', '--validate=false', '--filename=-', '--output=jsonpath={.kind} {.metadata.uid}{"\\n"}'];
+  const args = ['create', '--validate=false', '--filename=-', '--output=jsonpath={.metadata.uid}{"\\n"}'];
+  const uids: string[] = [];
   for (let tries = 1; ; tries++) {
     const result = await attempt(engine, args, { input });
-    const errors = records(result.stderr).filter((line) => !/^Warning|^[IWE]\d{4} |\(AlreadyExists\)/.test(line));
+    uids.push(...records(result.stdout));
+    if (uids.length === items.length) return uids;
     // Creates that run at once clash over the namespace's quota.
-    const clashed = errors.every((line) => line.includes('(Conflict)'));
-    if (!clashed || tries === CREATE_TRIES)
-      throw refusal(engine, { ...result, stderr: errors.join('\n') || result.stderr });
-    if (errors.length > 0) {
-      await sleep(100 * tries);
-      continue;
-    }
-    const uid = /^Pod (\S+)/m.exec(result.stdout)?.[1];
-    if (uid) return uid;
-    const pod = await findPod(engine, plan.name);
-    if (pod && stateOf(pod) === 'running') return pod.metadata.uid;
-    await deletePod(engine, plan);
+    if (!result.stderr.includes('(Conflict)') || tries === CREATE_TRIES) throw refusal(engine, result);
+    await sleep(100 * tries);
   }
+}
+
+/** Asked first, since a namespace at its quota refuses even a claim that it has already. */
+async function findClaim(engine: Engine, name: string): Promise<Claim | undefined> {
+  const [claim] = await list<Claim>(engine, 'persistentvolumeclaims', named(name));
+  if (!claim?.metadata.deletionTimestamp) return claim;
+  await awaitGone(engine, 'persistentvolumeclaims', name);
+  return undefined;
 }
 
 async function verdictOf(engine: Engine, plan: Plan, { signal }: Operation): Promise<string> {
@@ -56,11 +56,13 @@ async function verdictOf(engine: Engine, plan: Plan, { signal }: Operation): Pro
   }
 }
 
-/** Returns once the pod runs and has been found to be isolated. */
-export async function startPod(engine: Engine, plan: Plan, operation: Operation): Promise<void> {
-  await ensurePolicy(engine, plan);
-  const uid = await createPod(engine, plan as PodPlan);
-  await awaitStart(engine, plan as PodPlan, uid, operation).catch((error: unknown) => {
+/** Returns once a new pod runs and has been found to be isolated. Whoever starts a sandbox has ended its last pod. */
+export async function startPod(engine: Engine, given: Plan, operation: Operation): Promise<void> {
+  const plan = { ...given, command: withCheck(given.command) } as PodPlan;
+  const [claim] = await Promise.all([findClaim(engine, plan.name), ensurePolicy(engine, plan)]);
+  const uids = await createAll(engine, [...(claim ? [] : [claimOf(plan)]), podOf(plan)]);
+  if (claim && claim.status.phase !== 'Bound') uids.push(claim.metadata.uid);
+  await awaitStart(engine, plan, uids, operation).catch((error: unknown) => {
     if (codeOf(error) === 'IMAGE_PULL_FAILED') forgetPushes();
     throw error;
   });
