@@ -2,8 +2,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import type { Operation } from '../progress.ts';
-import { branchRef, foldersOf, type SandboxRecord, type Submodule, worktreeGit } from '../records/record.ts';
+import { branchRef, foldersOf, type SandboxRecord, type Submodule, worktreeGitDir } from '../records/record.ts';
 import { INCLUDE_REMOTES } from '../remotes/feature.ts';
+import { Git } from '../shared/git.ts';
 import { copyIndex } from '../shared/move-branch.ts';
 import { updateCopiedStore } from './copied-store.ts';
 import { shieldGitlinks } from './gitlinks.ts';
@@ -33,7 +34,8 @@ export async function populate(
   hostConfig: GitConfigEntry[],
   operation: Operation,
 ): Promise<Submodule[]> {
-  const git = worktreeGit(record);
+  // The guard is written just before the checkout, so no command here need read the user's filters again.
+  const git = new Git(worktreeGitDir(record), record.worktree);
   const gitDir = foldersOf(record).git;
   const { commit, refs, remote, notice } = start;
   if (notice) operation.onProgress?.({ type: 'notice', message: notice });

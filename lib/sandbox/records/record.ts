@@ -1,7 +1,8 @@
 import { basename, join } from 'node:path';
 import type { Engine, Instance } from '../backends/types.ts';
 import type { Config, ConfigInput } from '../config/types.ts';
-import { Git } from '../shared/git.ts';
+import { InertGit } from '../git/inert-git.ts';
+import type { Git } from '../shared/git.ts';
 import type { Unit } from '../shared/git-protocol.ts';
 import { statePath } from '../state/home.ts';
 import { repositoryName } from './names.ts';
@@ -117,7 +118,7 @@ export const WORKTREE_PREFIX = 'agent-infra-';
 
 /** Host git for the worktree, from our record and not from the pointer file in it. */
 export function worktreeGit(record: SandboxRecord): Git {
-  return new Git(worktreeGitDir(record), record.worktree);
+  return new InertGit(worktreeGitDir(record), record.worktree, record.config.git.trusted_filters);
 }
 
 export function worktreeGitDir({ repo, id }: BaseRecord): string {

@@ -1,10 +1,11 @@
+import { inertArgs } from '../git/inert-git.ts';
 import { type GitConfigEntry, isOn, lastValue } from '../gitconfig/host-config.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { BOOKKEEPER, type Git } from '../shared/git.ts';
 import { plural, records, shellQuote } from '../shared/text.ts';
 import { someOf } from './changes.ts';
-import { inertArgs, storeGit } from './inert.ts';
+import { storeGit } from './inert.ts';
 import { mergeTrees } from './merge-trees.ts';
 
 export type Strategy = 'merge' | 'squash' | 'rebase';

@@ -1,5 +1,6 @@
 import { Writable } from 'node:stream';
 import { workerOf } from '../broker/client.ts';
+import { inertArgs } from '../git/inert-git.ts';
 import { readHostGitConfig } from '../gitconfig/host-config.ts';
 import { PATIENCE } from '../lifecycle/stop.ts';
 import type { Operation } from '../progress.ts';
@@ -12,7 +13,7 @@ import { mergeBaseOf, shortName } from './base.ts';
 import { type Change, DIFF_TREE, listChanges, someOf } from './changes.ts';
 import { type Flag, flagChanges } from './flags.ts';
 import { freshen } from './freshen.ts';
-import { inertArgs, NO_INDEX, storeGit, withScratch } from './inert.ts';
+import { NO_INDEX, storeGit, withScratch } from './inert.ts';
 import { snapshot } from './snapshot.ts';
 
 const MAX_PATCH_BYTES = 32 * 1024 * 1024;

@@ -1,11 +1,12 @@
 import { rmSync } from 'node:fs';
+import { inertArgs } from '../git/inert-git.ts';
 import { type GitConfigEntry, isOn } from '../gitconfig/host-config.ts';
 import { branchRef, type SandboxRecord } from '../records/record.ts';
 import { bytePath, filesInTheWay, fromLatin1, nulInput, occupant } from '../shared/byte-paths.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { GITLINK_MODE, type Git, PATIENT } from '../shared/git.ts';
 import { type Change, listChanges, someOf } from './changes.ts';
-import { inertArgs, storeGit } from './inert.ts';
+import { storeGit } from './inert.ts';
 import { readTarget, type Target } from './target.ts';
 
 /** Refuses a result that would overwrite an untracked or ignored file of the user's. Gives its changes, in Latin-1. */

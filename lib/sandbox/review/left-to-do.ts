@@ -1,8 +1,8 @@
+import { untrustedFilters } from '../git/inert-git.ts';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { GITLINK_MODE } from '../shared/git.ts';
 import { type Change, someOf } from './changes.ts';
-import { untrustedFilters } from './inert.ts';
 import type { Target } from './target.ts';
 
 /** What a landing has not done in the target's checkout, since it would have run something. */

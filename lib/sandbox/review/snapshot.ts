@@ -1,7 +1,8 @@
 import { join } from 'node:path';
-import { type SandboxRecord, worktreeGit } from '../records/record.ts';
+import { type SandboxRecord, worktreeGitDir } from '../records/record.ts';
 import { fromLatin1, isStorable, nulInput } from '../shared/byte-paths.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
+import { Git } from '../shared/git.ts';
 import { copyIndex } from '../shared/move-branch.ts';
 import type { RunOptions } from '../shared/run.ts';
 import { readStatus } from '../shared/status.ts';
@@ -18,7 +19,7 @@ export interface Snapshot {
 }
 
 async function take(record: SandboxRecord, inert: string[], folder: string, options: RunOptions): Promise<Snapshot> {
-  const git = worktreeGit(record);
+  const git = new Git(worktreeGitDir(record), record.worktree);
   const index = join(folder, 'index');
   copyIndex(join(git.gitDir, 'index'), index);
   const aside = { ...options, env: { ...options.env, GIT_INDEX_FILE: index }, timeoutMs: PATIENCE_MS, group: true };

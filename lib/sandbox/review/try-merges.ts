@@ -1,4 +1,5 @@
 import { dirname, posix } from 'node:path';
+import { inertArgs } from '../git/inert-git.ts';
 import { readHostGitConfig } from '../gitconfig/host-config.ts';
 import { branchRef } from '../records/record.ts';
 import { NO_FETCH } from '../shared/git.ts';
@@ -7,7 +8,7 @@ import { writeStored } from '../state/store.ts';
 import { mergeBaseOf, shortName } from './base.ts';
 import { listChanges } from './changes.ts';
 import type { Conflict, Known, Subject } from './conflicts.ts';
-import { inertArgs, storeGit, withScratch } from './inert.ts';
+import { storeGit, withScratch } from './inert.ts';
 import { mergeTrees } from './merge-trees.ts';
 
 /** No new work starts after this. What is left is taken up by the next call. */

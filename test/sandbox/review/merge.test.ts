@@ -77,12 +77,24 @@ oneEngine('merge', (engine) => {
     await s.host(
       `git config core.hooksPath hooks; git config filter.f.smudge hooks/run; git config merge.m.driver 'touch ${s.mark}'`,
     );
+    await s.host('git config hook.mine.event post-merge; git config hook.mine.command hooks/run');
     expect(await refused('FLAGGED_FILES')).toContain('hooks/post-merge');
     await refused('FLAGGED_FILES', { acceptFlagged: () => false });
     const { stdout, stderr } = await s.cli.ai('merge', '--accept-flagged');
     expect(stdout).toContain('Merged x into main');
     expect(stderr).toContain('filters did not run on a.txt');
     expect(await s.host('cat a.txt log')).toBe('main\n2\n3\n4\nx\nlog\nmain\nx');
+    expect(s.ran()).toBe(false);
+  });
+
+  test('a filter that is configured after the start runs in no count, sync or look for uncommitted files', async () => {
+    await s.commit(`echo 'log filter=late' >> .gitattributes`);
+    await s.host(`git config filter.late.clean 'touch ${s.mark}; cat'`);
+    // With its size unchanged, git has to read the file.
+    await s.inside('git commit -q --allow-empty -m More; echo LOG > log');
+    expect(await s.cli.info()).toMatchObject({ changed: 1 });
+    await expect(s.box.merge()).rejects.toMatchObject({ code: 'UNCOMMITTED_WORK' });
+    await expect(s.box.remove()).rejects.toMatchObject({ code: 'UNCOMMITTED_WORK' });
     expect(s.ran()).toBe(false);
   });
 
