@@ -22,21 +22,32 @@ const RULES: [RegExp, string][] = [
   ],
   [named('.vimrc', '.lazy.lua', '.dir-locals.el', '.dir-locals-2.el'), 'editor settings'],
   [
+    named('eslint.config.*', '.eslintrc*', 'prettier.config.*', '.prettierrc.*js', '.prettierrc.*ts'),
+    "run by editors' plugins",
+  ],
+  [
     named(
+      ...['.roo', '.kiro', '.github/agents', '.github/skills'],
       ...['.claude', '.codex', '.gemini', '.opencode', 'opencode.json*', '.cursor', '.windsurf', '.continue'],
       ...['.mcp.json', '.aider.conf.yml', '.agents/skills', '.github/hooks'],
     ),
     'agent settings',
   ],
   [
-    named('claude.md', 'claude.local.md', 'agents.md', 'gemini.md', '.cursorrules', 'copilot-instructions.md'),
+    named(
+      ...['claude.md', 'claude.local.md', 'agents.md', 'agents.override.md', 'gemini.md', '.cursorrules'],
+      ...['.clinerules', '.windsurfrules', 'copilot-instructions.md', '.github/instructions'],
+    ),
     'instructions that agents follow',
   ],
   [
     named('.envrc', '.env', '.env.local', 'mise.toml', 'mise.*.toml', '.mise*', '.config/mise', '.tool-versions'),
     'loaded by shells and tools in this folder',
   ],
-  [named('flake.nix', 'shell.nix', 'devenv.nix', 'devbox.json'), 'loaded by shells and tools in this folder'],
+  [
+    named('flake.nix', 'shell.nix', 'devenv.nix', 'devbox.json', '.direnv', 'rust-toolchain*'),
+    'loaded by shells and tools in this folder',
+  ],
   [
     named(
       ...['.github/workflows', '.github/actions', 'action.yml', 'action.yaml', '.gitlab-ci.yml', '.gitlab', '.ci'],
@@ -51,10 +62,14 @@ const RULES: [RegExp, string][] = [
       ...['.npmrc', '.yarnrc*', '.yarn/plugins', '.yarn/releases', '.pnpmfile.*', 'pnpm-workspace.yaml', '.pnp.*'],
       ...['bunfig.toml', 'binding.gyp', 'node_modules', 'setup.py', 'sitecustomize.py', '*.pth', '.venv'],
       ...['.cargo', 'build.rs', 'gradlew', 'gradle/wrapper', 'mvnw', '.mvn', 'gemfile', '*.gemspec'],
+      ...['composer.json', 'pyproject.toml', '*.gradle', '*.gradle.kts', 'package.yaml', 'package.json5'],
     ),
     'run by a package manager',
   ],
-  [named('makefile', 'gnumakefile', 'justfile', '.justfile', 'taskfile.y*'), 'project commands'],
+  [
+    named('makefile', 'gnumakefile', 'justfile', '.justfile', 'taskfile.y*', 'rakefile', 'deno.json*'),
+    'project commands',
+  ],
 ];
 
 /** A name as the most forgiving file system reads it: macOS folds case and skips some characters, Windows drops dots. */
@@ -90,8 +105,24 @@ export function pathsInGitConfig(config: GitConfigEntry[], root = ''): string[] 
     .map((path) => posix.normalize(path).replace(/\/$/, ''));
 }
 
-const PACKAGE_KEYS = ['scripts', 'packageManager', 'pnpm', 'husky', 'lint-staged', 'simple-git-hooks', 'config'];
-const DEPENDENCY_KEYS = ['dependencies', 'devDependencies', 'optionalDependencies', 'overrides', 'resolutions'];
+const PACKAGE_KEYS = [
+  'scripts',
+  'packageManager',
+  'pnpm',
+  'husky',
+  'lint-staged',
+  'simple-git-hooks',
+  'config',
+  'trustedDependencies',
+];
+const DEPENDENCY_KEYS = [
+  'dependencies',
+  'devDependencies',
+  'optionalDependencies',
+  'peerDependencies',
+  'overrides',
+  'resolutions',
+];
 
 /** Why a change to a package.json would run something, if it would. */
 export function reasonForPackage(before: string, after: string): string | undefined {

@@ -1,32 +1,20 @@
 import { posix } from 'node:path';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { GITLINK_MODE, type Git } from '../shared/git.ts';
+import { GITLINK_MODE } from '../shared/git.ts';
 import { isWithin } from '../shared/host-paths.ts';
 import type { RunOptions } from '../shared/run.ts';
+import { callerOf, ownHooks } from './callers.ts';
 import type { Change } from './changes.ts';
 import { foldPath, pathsInGitConfig, reasonForName, reasonForPackage } from './flag-rules.ts';
 import { storeGit } from './inert.ts';
+import { readBlobs, surveyOf } from './survey.ts';
 import { follow, SYMLINK_MODE, symlinksAfter } from './symlinks.ts';
 
 /** A change that the host or CI would act on without being asked to. */
 export interface Flag {
   path: string;
   reason: string;
-}
-
-async function readBlobs(git: Git, oids: string[], options: RunOptions): Promise<Map<string, string>> {
-  const blobs = new Map<string, string>();
-  if (oids.length === 0) return blobs;
-  const input = `${[...new Set(oids)].join('\n')}\n`;
-  const { stdout } = await git.run(['cat-file', '--batch'], { ...options, input, encoding: 'latin1' });
-  for (let at = 0; at < stdout.length; ) {
-    const start = stdout.indexOf('\n', at) + 1;
-    const [oid = '', , size] = stdout.slice(at, start - 1).split(' ');
-    if (size) blobs.set(oid, Buffer.from(stdout.slice(start, start + Number(size)), 'latin1').toString());
-    at = size ? start + Number(size) + 1 : start;
-  }
-  return blobs;
 }
 
 /** Flags the changes that lead from a commit to a tree. */
@@ -38,8 +26,9 @@ export async function flagChanges(
   options: RunOptions = {},
 ): Promise<Flag[]> {
   if (changes.length === 0) return [];
+  const survey = await surveyOf(record, from);
   // All of them, since an old link can lead to a new file.
-  const symlinks = await symlinksAfter(record, from, changes);
+  const symlinks = symlinksAfter(survey.links, changes);
   const { repo } = record;
   const isPackage = ({ path, status }: Change): boolean =>
     status !== 'deleted' && posix.basename(foldPath(path)) === 'package.json';
@@ -57,7 +46,10 @@ export async function flagChanges(
   const escaping = followed.filter(({ target }) => target === undefined);
 
   const { dockerfile } = record.config.image;
+  const hooks = ownHooks(repo);
+  const called = new Map([...survey.called, ...hooks.called]);
   const watched: [string, string][] = [
+    ...hooks.linked.map((path): [string, string] => [path, 'git hooks, through a link in .git']),
     ...pathsInGitConfig(config, repo.root).map((path): [string, string] => [path, 'named by your git settings']),
     ...(dockerfile
       ? [
@@ -86,8 +78,10 @@ export async function flagChanges(
     if (redirected) return `takes the symlink ${redirected.path} out of the worktree`;
     if (mode === GITLINK_MODE) return 'submodule, whose own changes are not shown';
     const before = oldPath && byName(oldPath);
+    const caller = status !== 'deleted' && callerOf(called, path, mode);
     return (
       byName(path) ??
+      (caller ? `script that ${caller} names` : undefined) ??
       aliases.find(({ target, through }) => isWithin(folded, target) || through.includes(folded))?.reason ??
       (before ? `${before}, renamed from ${oldPath}` : undefined) ??
       (isPackage(change) ? reasonForPackage(status === 'modified' ? textOf(oldOid) : '{}', textOf(oid)) : undefined)

@@ -1,10 +1,5 @@
-import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { type SandboxRecord, sandboxFolder } from '../records/record.ts';
-import { readCached, writeStored } from '../state/store.ts';
 import type { Change } from './changes.ts';
 import { foldPath } from './flag-rules.ts';
-import { storeGit } from './inert.ts';
 
 export const SYMLINK_MODE = '120000';
 /** As many as Linux follows. */
@@ -38,26 +33,9 @@ export function follow(path: string, links: Map<string, string>): Followed {
   return { target: reached.join('/'), through };
 }
 
-/** Listing a large tree takes as long as `git status`, and a sandbox's base seldom moves. */
-async function symlinksOf({ name, repo }: SandboxRecord, commit: string): Promise<[string, string][]> {
-  const file = sandboxFolder(name, 'symlinks.json');
-  const known = readCached<{ commit: string; links: [string, string][] }>(file);
-  if (known?.commit === commit) return known.links;
-  const { stdout } = await storeGit(repo).run(['ls-tree', '-r', '-z', '--full-tree', commit]);
-  const entries = `\0${stdout}`.matchAll(new RegExp(`\0${SYMLINK_MODE} blob (\\w+)\t([^\0]*)`, 'g'));
-  const links = [...entries].map(([, oid = '', path = '']): [string, string] => [path, oid]);
-  // Writing would make the folder of a sandbox that has just been removed.
-  if (existsSync(dirname(file))) writeStored(file, { commit, links });
-  return links;
-}
-
-/** The blob of each symlink, by path, once changes are made to a commit. */
-export async function symlinksAfter(
-  record: SandboxRecord,
-  commit: string,
-  changes: Change[],
-): Promise<Map<string, string>> {
-  const links = new Map(await symlinksOf(record, commit));
+/** The blob of each symlink, by path, once changes are made to a tree that had these. */
+export function symlinksAfter(before: [string, string][], changes: Change[]): Map<string, string> {
+  const links = new Map(before);
   for (const { path, oldPath = path } of changes) links.delete(oldPath);
   for (const { path, mode, oid } of changes) if (mode === SYMLINK_MODE) links.set(path, oid);
   return links;

@@ -55,6 +55,31 @@ oneEngine('diff', (engine) => {
     });
   });
 
+  test('flags the scripts that unchanged hooks and install scripts call', async () => {
+    const scripts = { postinstall: 'npm run set:up', 'set:up': 'node tools/setup', start: 'node server.js' };
+    const callers = {
+      'web/package.json': JSON.stringify({ scripts }),
+      '.husky/pre-push': '. "$(dirname "$0")/../tools/push.sh"; cat notes.txt',
+      '.claude/settings.json': '{"command":"$CLAUDE_PROJECT_DIR/tools/format.py"}',
+      '.git/hooks/pre-rebase': 'exec bin/guard',
+      'tools/hook': 'true',
+    };
+    for (const [path, text] of Object.entries(callers)) world.write(`${s.repo}/${path}`, text);
+    await s.host('git add -A; git commit -qm Callers; ln -s ../../tools/hook .git/hooks/pre-push');
+    await s.box.sync();
+    await s.commit(`git merge -q ${await s.host('git rev-parse HEAD')}; mkdir web/tools bin
+      for file in web/tools/setup.js web/server.js tools/push.sh tools/format.py tools/hook bin/guard notes.txt
+      do echo x > $file; done; chmod +x bin/guard`);
+    const { flagged } = await s.box.diff().finally(() => s.host('rm .git/hooks/pre-push .git/hooks/pre-rebase'));
+    expect(Object.fromEntries(flagged.map(({ path, reason }) => [path, reason]))).toEqual({
+      'web/tools/setup.js': 'script that web/package.json names',
+      'tools/push.sh': 'script that .husky/pre-push names',
+      'tools/format.py': 'script that .claude/settings.json names',
+      'bin/guard': 'script that .git/hooks/pre-rebase names',
+      'tools/hook': 'git hooks, through a link in .git',
+    });
+  });
+
   test('an uncommitted edit cannot hide what was committed', async () => {
     await s.commit('echo bad > a.txt; echo bad > .envrc');
     await s.inside('echo a > a.txt; rm .envrc');
@@ -69,8 +94,6 @@ oneEngine('diff', (engine) => {
     await s.inside(`printf '* filter=f diff=d\\na.txt -diff\\n' > .gitattributes; printf 'hidden\\033[2J\\rx\\n' > a.txt
       echo x > "$(printf 'name\\033]0;x\\007\\nA')"; rm b.txt; mkfifo b.txt pipe
       git init -q nested; git -C nested config core.fsmonitor 'touch ${s.mark}'`);
-    // The broker, which counts changes while a sandbox runs, knows only the filters that were there at its start.
-    await s.box.stop();
     for (const key of ['filter.f.clean', 'diff.d.textconv', 'diff.d.command', 'diff.external'])
       await world.git(s.repo, 'config', key, `touch ${s.mark}`);
     const { stdout, exitCode } = await s.cli.ai('diff');

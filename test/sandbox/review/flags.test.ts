@@ -41,6 +41,7 @@ test.each([
   ['{"dependencies":{"a":"1"}}', '{"dependencies":{"a":"2"}}', undefined],
   ['{"dependencies":{"a":"1"}}', '{"dependencies":{"a":"github:x/a"}}', 'new dependencies'],
   ['{"scripts":{"test":"a"}}', '{"scripts":{"test":"a","prepare":"b"}}', 'package scripts: prepare'],
+  ['{}', '{"peerDependencies":{"a":"1"}}', 'new dependencies'],
   ['{}', '{"scripts":', 'not valid JSON'],
 ])('package.json from %s to %s', (before, after, reason) => {
   expect(reasonForPackage(before, after)).toEqual(reason && expect.stringContaining(reason));
