@@ -187,6 +187,7 @@ test.runIf(process.platform === 'linux')('the host backend runs only where the u
   const box = await createBox(world, repo, 'x', '--backend', 'host');
   await box.sh('git commit -q --allow-empty -m Unconfined; touch draft.txt');
   expect(await world.git(repo, 'log', '-1', '--format=%s', 'x')).toBe('Unconfined');
+  expect((await box.ai('checkpoint')).stderr).toContain('has no checkpoints');
   expect((await box.ai('stop')).exitCode).toBe(0);
   expect((await box.ai('rm')).stderr).toContain('draft.txt');
   await box.sh('rm draft.txt');

@@ -4,6 +4,7 @@ import type { Engine, Mount } from '../backends/types.ts';
 import type { Config } from '../config/types.ts';
 import type { Feature } from '../features.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { POLL_VARIABLE } from '../shared/layout.ts';
 import type { WantedMount } from './mounts.ts';
 
 export function policyMounts({ policy }: Config): WantedMount[] {
@@ -67,5 +68,8 @@ export const policyFeature: Feature = {
     await extraMounts(config, engine);
     return undefined;
   },
-  prepare: async ({ config, engine }) => ({ mounts: await extraMounts(config, engine) }),
+  prepare: async ({ config, engine }) => ({
+    mounts: await extraMounts(config, engine),
+    ...(config.policy.oci_runtime && { env: { [POLL_VARIABLE]: '1' } }),
+  }),
 };

@@ -28,4 +28,7 @@ export const INSIDE = {
 /** Set for the worker of a sandbox that must not outlive its owner. */
 export const OWNED_VARIABLE = 'AGENT_INFRA_OWNED';
 
+/** Set under another OCI runtime, where a watch may be granted and then see nothing, as in gVisor. */
+export const POLL_VARIABLE = 'AGENT_INFRA_POLL';
+
 export const SANDBOX_USER = 'devuser';

@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { closeSync, statSync } from 'node:fs';
+import { closeSync, realpathSync, statSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { posix } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -45,7 +45,12 @@ export async function spawnCommand(request: ProcessRequest): Promise<Command> {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
     throw new SandboxError('NO_SUCH_FOLDER', `${cwd} is not a folder in the sandbox.`, 'Run it from another folder.');
   }
-  const env: NodeJS.ProcessEnv = { ...(!terminal && UNATTENDED), ...process.env, PWD: cwd, ...request.env };
+  const env: NodeJS.ProcessEnv = {
+    ...(!terminal && UNATTENDED),
+    ...process.env,
+    PWD: ROOT ? realpathSync(cwd) : cwd,
+    ...request.env,
+  };
   const [file = '', ...args] = terminal ? onTerminal(argv, terminal, env.SHELL ?? '/bin/sh') : argv;
   if (terminal) env.SHELL = '/bin/sh';
   const [input, output, errors] = await takePipes();

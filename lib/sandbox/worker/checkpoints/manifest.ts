@@ -1,8 +1,9 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Part } from '../../shared/checkpoint-protocol.ts';
+import { SandboxError } from '../../shared/errors.ts';
 import { Git } from '../../shared/git.ts';
-import { INSIDE } from '../../shared/layout.ts';
+import { INSIDE, ROOT } from '../../shared/layout.ts';
 import { records } from '../../shared/text.ts';
 
 /** Only what differs from HEAD is listed, so a checkpoint costs one `git status` however large the tree. Paths are Latin-1. */
@@ -76,6 +77,7 @@ export async function pathsBetween(
 
 /** Makes a git directory whose attributes win over the worktree's, so that files go in and out byte for byte. */
 export function makeScratch(git: Git): string {
+  if (ROOT) throw new SandboxError('POLICY_UNSUPPORTED', 'The host backend has no checkpoints.', 'Commit instead.');
   // The host asks for one thing at a time, so any other is one that was cut short.
   for (const name of readdirSync(git.gitDir)) if (name.startsWith(SCRATCH)) removeAll(join(git.gitDir, name));
   const scratch = mkdtempSync(join(git.gitDir, SCRATCH));

@@ -1,8 +1,10 @@
 import { basename, join } from 'node:path';
+import { POLL_VARIABLE } from '../../shared/layout.ts';
 import { FolderWatch } from '../../shared/watch.ts';
 import { broker } from '../broker-channel.ts';
 
 const SETTLE_MS = 10;
+const POLLS = Boolean(process.env[POLL_VARIABLE]);
 /** In a git directory itself, these tell of a commit, a switch or an operation. */
 const TELLING = /^(HEAD|packed-refs|logs|refs|sequencer|rebase-\w+|(MERGE|REVERT|CHERRY_PICK)_HEAD|BISECT_LOG)$/;
 
@@ -15,7 +17,7 @@ let timer: NodeJS.Timeout | undefined;
 function tellBroker(): void {
   timer = undefined;
   // A broker that is away syncs when it is back.
-  if (hasUnsyncedChange()) broker.call('git.changed').catch(() => {});
+  if (changes > syncedChanges) broker.call('git.changed').catch(() => {});
 }
 
 function watchInto(watch: FolderWatch, gitDir: string): void {
@@ -36,7 +38,7 @@ export function watchGitDir(gitDir: string): void {
   });
   watches.set(gitDir, watch);
   watchInto(watch, gitDir);
-  if (!watch.complete) setInterval(() => broker.call('git.changed').catch(() => {}), 1000);
+  if (!watch.complete || POLLS) setInterval(() => broker.call('git.changed').catch(() => {}), 1000);
 }
 
 /** Runs `write` without reporting its changes to these files, or each host commit would echo from every sandbox. */
@@ -50,7 +52,7 @@ export async function unreported(paths: string[], write: () => Promise<void>): P
 }
 
 export function hasUnsyncedChange(): boolean {
-  return changes > syncedChanges;
+  return POLLS || changes > syncedChanges;
 }
 
 /** Counts the changes so far. The broker hands the count back to `markSynced` once it has carried them out. */
