@@ -6,7 +6,7 @@ import { statePath } from '../state/home.ts';
 import { livePid, processId } from '../state/process-id.ts';
 
 /** What keeps a sandbox from planting something in a folder that git or we would later act on. */
-export interface Guard {
+interface Guard {
   folder: string;
   /** The identities of the git directories that were there at the start. */
   known: string[];

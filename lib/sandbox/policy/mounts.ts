@@ -55,7 +55,7 @@ function sourceProblem(real: string, { folder }: WantedMount, sockets: string[])
 }
 
 /** Why nothing can be mounted at the last of these normalised paths, given those before it. */
-export function targetProblem(target: string, earlier: string[]): string | undefined {
+function targetProblem(target: string, earlier: string[]): string | undefined {
   if (!target.startsWith('/') || /\p{Cc}/u.test(target)) return 'must be an absolute path on one line';
   const taken = CLOSED.find((path) => overlap(target, path)) ?? NEEDED.find((path) => isWithin(path, target));
   if (taken) return `clashes with ${taken}, which is the sandbox's own`;
