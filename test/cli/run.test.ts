@@ -94,8 +94,8 @@ oneEngine('run', (engine) => {
       JSON.parse(await world.ok('ai', ['sandbox', 'prune', '--json'])).pruned.map(({ kind }) => kind);
     expect((await prune()).filter((kind) => kind === 'ownerless' || kind === 'instance')).toEqual([]);
     await until(() => world.brokerPids().length === 2);
-    // Held still, or it would start another broker.
-    child.kill('SIGSTOP');
+    // Held still, or each would start another broker or keeper.
+    for (const pid of [child.pid, ...world.brokerPids()]) process.kill(pid, 'SIGSTOP');
     await world.endBroker();
     child.kill('SIGKILL');
     await exited;
