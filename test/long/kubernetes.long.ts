@@ -235,14 +235,8 @@ onCluster('Kubernetes', (cluster, builder) => {
   test('a pod that could reach nothing at first, and then can, is ended', async () => {
     await addNamespace(cluster, 'lapsing', 'lapsing');
     const { world } = await userIn('lapsing');
-    // On a slow machine it ends before `create` does.
-    const { exitCode } = await world.ai(['sandbox', 'create', 'x']);
-    const ended = await until(async () => {
-      const [pod] = await podsIn(cluster, 'lapsing');
-      return pod ? pod.status.containerStatuses[0].state.terminated?.message : exitCode !== 0 && 'refused';
-    }, SLOWLY);
-    console.log(ended);
-    expect(ended).toMatch(/does not hold this pod in|^refused$/);
+    expect((await world.ai(['sandbox', 'create', 'x'])).stderr).toContain('does not hold this pod in');
+    expect(await podsIn(cluster, 'lapsing')).toEqual([]);
   });
 
   test('a sandbox starts again at the quota of volumes, and with a kuberc that asks before deleting', async () => {

@@ -80,7 +80,9 @@ export async function sendByEngine(record: BaseRecord, parcels: Parcel[]): Promi
     stream.once('data', (chunk: Buffer) => resolve(chunk.toString().trim())).write(lineOf(parcels));
   });
   stream.destroy();
-  if (answer !== '.') throw notSent(answer);
+  if (answer === '.') return;
+  const words = backendOf(engine).lastWords(engine, instanceOf(record));
+  throw notSent(`${answer} ${await words.catch(() => '')}`.trim());
 }
 
 export async function sendByWorker(record: SandboxRecord, parcels: Parcel[]): Promise<void> {

@@ -1,16 +1,16 @@
 // What a cluster's vendor adds to Kubernetes: volumes on demand, and a network that heeds policies.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { until } from '../until.ts';
 import type { Api, Resource } from './api.ts';
 import { POLICY_MODE } from './settings.ts';
 
 const VOLUMES = '/api/v1/persistentvolumes';
 const PROVISIONER = 'test/folders';
 const LATE_MS = 2000;
-const LAPSE_MS = 8000;
 
 /** A folder for each claim. The class `standard` binds at once, and `on-demand` once the pod has a node. */
 export async function provideVolumes(api: Api, folder: string): Promise<void> {
@@ -83,7 +83,8 @@ export function enforcePolicies(api: Api): void {
     const mode = metadata.labels[POLICY_MODE];
     if (mode === 'late') setTimeout(change, LATE_MS, '-A');
     else if (mode !== 'ignored') change('-A');
-    if (mode === 'lapsing') setTimeout(change, LAPSE_MS, '-D');
+    const verdict = `kubelet/pods/${pod.metadata.uid}/volumes/kubernetes.io~empty-dir/tmp/.agent-infra-isolation`;
+    if (mode === 'lapsing') until(() => existsSync(verdict), { intervalMs: 5 }).then(() => change('-D'), console.error);
     return JSON.stringify(prevResult);
   };
   createServer(async (request, response) => {
