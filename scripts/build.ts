@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build, type OutputFile, transform } from 'esbuild';
 
@@ -29,6 +29,17 @@ async function toCommonJs(file: OutputFile): Promise<{ path: string; text: strin
   };
 }
 
+/** The bundles hold other packages' code, and not all of those packages ship beside them. */
+async function licencesOf(inputs: string[]): Promise<string> {
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  const texts = [...folders].sort().map(async (folder) => {
+    const names = (await readdir(folder)).filter((name) => /^(licen[sc]e|notice)/i.test(name));
+    const bodies = await Promise.all(names.map((name) => readFile(join(folder, name), 'utf8')));
+    return [`===== ${folder.split('node_modules/').at(-1)}`, ...bodies].join('\n\n');
+  });
+  return (await Promise.all(texts)).join('\n\n');
+}
+
 const [host, worker, launcher] = await Promise.all([
   build({
     ...common,
@@ -40,6 +51,7 @@ const [host, worker, launcher] = await Promise.all([
     },
     format: 'esm',
     splitting: true,
+    metafile: true,
     mainFields: ['module', 'main'],
   }),
   // One file, for the oldest Node that a distribution's package manager may put in an image.
@@ -74,5 +86,6 @@ for (const { path, text } of files) {
   hash.update(text);
   await writeFile(path, text);
 }
+await writeFile(join(dist, 'LICENSES.txt'), await licencesOf(Object.keys(host.metafile.inputs)));
 const { version } = JSON.parse(await readFile(join(lib, '../package.json'), 'utf8'));
 await writeFile(join(dist, 'build.json'), JSON.stringify({ version, id: hash.digest('hex').slice(0, 16) }));

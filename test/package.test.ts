@@ -67,6 +67,10 @@ oneEngine(
           150_000,
         );
 
+        const installed = join(cwd, 'node_modules/agent-infra');
+        expect(existsSync(join(installed, 'node_modules/zod'))).toBe(false);
+        expect(readFileSync(join(installed, 'dist/LICENSES.txt'), 'utf8')).toMatch(/===== zod\s+MIT License/);
+
         const repo = await world.repo();
         expect(EXAMPLES.length).toBeGreaterThan(0);
         const files = EXAMPLES.map(({ code }, at) => world.write(join(cwd, `example-${at}.mts`), code));
