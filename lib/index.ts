@@ -74,8 +74,8 @@ export async function createPipeline<Stage extends string>(options: PipelineOpti
 }
 
 /** Gives an agent a task in a branch's sandbox, which is created if need be. Aborting stops the agent. */
-export async function runAgent(options: RunAgentOptions): Promise<AgentRun> {
-  return (await import('./sandbox/agents/run.ts')).runAgent(options);
+export async function runAgent(options: Omit<RunAgentOptions, 'strict'>): Promise<AgentRun> {
+  return (await import('./sandbox/agents/run.ts')).runAgent({ ...options, strict: true });
 }
 
 /** Checks the machine, and a repository's settings. */

@@ -12,5 +12,5 @@ export async function inside<T>(
   work: (sandbox: Reached) => Promise<T>,
 ): Promise<T> {
   const record = await access.find(name);
-  return whenRunning(record, () => work(reachedOf(record)), operation);
+  return whenRunning(record, (running) => work(reachedOf(running)), operation);
 }

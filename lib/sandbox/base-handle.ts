@@ -14,6 +14,7 @@ import { writableFor } from './files/writable.ts';
 import type { PortOptions } from './ports/forward.ts';
 import type { Forward } from './ports/forwards.ts';
 import type { Operation } from './progress.ts';
+import { SandboxError } from './shared/errors.ts';
 
 export interface ExecOptions extends Omit<CollectOptions, 'bare'>, Operation {}
 
@@ -83,7 +84,10 @@ export abstract class BaseSandbox implements AsyncDisposable {
     path: string,
     given: 'utf8' | (ReadFileOptions & { encoding?: BufferEncoding }) = {},
   ): Promise<Buffer | string> {
-    const options = typeof given === 'string' ? { encoding: given } : given;
+    const options = typeof given === 'string' ? { encoding: given } : (given ?? {});
+    if (options.encoding && !Buffer.isEncoding(options.encoding)) {
+      throw new SandboxError('INVALID_OPTION', `${options.encoding} is not an encoding.`, 'Give one such as utf8.');
+    }
     const { readWhole } = await import('./files/read.ts');
     const { bytes } = await this.reach((sandbox) => readWhole(sandbox, path, options), options);
     return options.encoding ? bytes.toString(options.encoding) : bytes;

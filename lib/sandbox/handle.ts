@@ -19,9 +19,10 @@ import { RecordSource } from './records/source.ts';
 import type { Diff, DiffOptions } from './review/diff.ts';
 import type { Merged, MergeOptions } from './review/merge.ts';
 import { codeOf } from './shared/errors.ts';
+import { checkOptions, OPERATION_KINDS, type OptionKinds, POLICY_KINDS } from './shared/options.ts';
 import type { SignedBranch } from './signing/rewrite.ts';
 
-export interface SandboxOptions extends CreateOptions {
+export interface SandboxOptions extends Omit<CreateOptions, 'strict'> {
   /** Creates nothing until the handle is first used. */
   lazy?: boolean;
   /**
@@ -142,9 +143,7 @@ export class Sandbox extends BaseSandbox {
 
   protected async reach<T>(work: (sandbox: Reached) => Promise<T>, operation: Operation): Promise<T> {
     const { whenRunning } = await import('./exec/when-running.ts');
-    // A start applies today's settings, so the record is read again after it.
-    const afresh = async (): Promise<T> => work(reachedOf(await this.#record(operation)));
-    return whenRunning(await this.#record(operation), afresh, operation);
+    return whenRunning(await this.#record(operation), (running) => work(reachedOf(running)), operation);
   }
 
   protected async release(): Promise<void> {
@@ -168,9 +167,18 @@ export class Sandbox extends BaseSandbox {
   }
 }
 
+const OPEN_KINDS: OptionKinds = {
+  repo: 'string',
+  branch: 'string',
+  onClose: ['remove', 'stop', 'keep'],
+  ...OPERATION_KINDS,
+};
+
 /** Gives a branch its sandbox, or starts the one that it has. */
-export async function createSandbox({ lazy, onClose, ...options }: SandboxOptions): Promise<Sandbox> {
-  const source = new RecordSource(options);
+export async function createSandbox(given: SandboxOptions): Promise<Sandbox> {
+  checkOptions(given, { ...OPEN_KINDS, base: 'string', ...POLICY_KINDS, lazy: 'boolean' }, ['repo', 'branch']);
+  const { lazy, onClose, ...options } = given;
+  const source = new RecordSource({ ...options, strict: true });
   if (!lazy) await source.current({});
   return new Sandbox(source, onClose);
 }
@@ -179,13 +187,16 @@ export async function createSandbox({ lazy, onClose, ...options }: SandboxOption
 export async function openSandbox(
   options: Pick<SandboxOptions, 'repo' | 'branch' | 'onClose' | 'onProgress'>,
 ): Promise<Sandbox> {
+  checkOptions(options, OPEN_KINDS, ['repo', 'branch']);
   const [{ findRecord }, { locate }] = await Promise.all([import('./records/find.ts'), import('./records/locate.ts')]);
   const record = await findRecord(await locate(options.repo, options.branch), options.branch);
   return new Sandbox(new RecordSource(options, record), options.onClose);
 }
 
 /** The sandboxes of the repository that a folder is in, or of every repository. */
-export async function listSandboxes({ repo }: { repo?: string } = {}): Promise<SandboxInfo[]> {
+export async function listSandboxes(options: { repo?: string } = {}): Promise<SandboxInfo[]> {
+  checkOptions(options, { repo: 'string' });
+  const { repo } = options;
   const [{ describeAll }, { recordsOf }, { locate }, { listRecords }] = await Promise.all([
     import('./lifecycle/list.ts'),
     import('./records/find.ts'),

@@ -39,10 +39,46 @@ oneEngine('a handle', (engine) => {
       ['true', { env: { 'A=B': 'c' } }],
       ['true', { timeoutMs: 0 }],
       ['true', { maxOutputBytes: -1 }],
+      ['true', { stdin: 5 }],
     ]) {
       await expect(box.exec(command, options)).rejects.toMatchObject({ code: 'INVALID_COMMAND' });
     }
     await expect(box.exec('true', { cwd: 'absent' })).rejects.toMatchObject({ code: 'NO_SUCH_FOLDER' });
+  });
+
+  test('refuses an option that it would otherwise pass over', async () => {
+    for (const [call, cause] of [
+      [() => createSandbox(), 'must be an object'],
+      [() => createSandbox({ branch: 'typo' }), '`repo` is required'],
+      [() => createSandbox({ repo, branch: 'typo', network: 'none' }), 'no option "network"'],
+      [() => createSandbox({ repo, branch: 'typo', onClose: 'delete' }), 'one of remove, stop, keep'],
+      [() => openSandbox({ repo, branch: 'shared', profile: 'review' }), 'no option "profile"'],
+      [() => listSandboxes(repo), 'must be an object'],
+      [() => box.exec('true', { timeout: 5 }), 'no option "timeout"'],
+      [() => box.readFile('README.md', 'utf-9'), 'not an encoding'],
+      [() => box.spawn('true', { env: null }), '`env` must be'],
+    ]) {
+      await expect(call()).rejects.toMatchObject({ code: 'INVALID_OPTION', message: expect.stringContaining(cause) });
+    }
+    expect(await stateOf('typo')).toBeUndefined();
+  });
+
+  test('is not given for a running sandbox that has another policy than the one asked for', async () => {
+    const asking = (mode) => createSandbox({ repo, branch: 'shared', config: { network: { mode } } });
+    await expect(asking('none')).rejects.toMatchObject({ code: 'SETTINGS_DIFFER' });
+    expect((await asking('allowlist')).worktree).toBe(box.worktree);
+  });
+
+  test.runIf(process.platform === 'linux')('never reuses the host backend where another is asked for', async () => {
+    const asking = (backend) => createSandbox({ repo, branch: 'bare', config: { backend } });
+    const bare = await asking('host');
+    await bare.exec('git commit -q --allow-empty -m Unconfined; echo draft > draft.txt');
+    await expect(asking(engine.backend)).rejects.toMatchObject({ code: 'HOST_NOT_NAMED' });
+    await bare.stop();
+    await expect(asking(engine.backend)).rejects.toMatchObject({ code: 'HOST_NOT_NAMED' });
+    await world.ok('ai', ['sandbox', 'rebuild', 'bare', '--backend', engine.backend]);
+    const { stdout } = await bare.exec('pwd; git log -1 --format=%s; git status --short');
+    expect([bare.backend, stdout]).toEqual([engine.backend, '/workspace\nUnconfined\n?? draft.txt\n']);
   });
 
   test('keeps commands from waiting for a person', async () => {

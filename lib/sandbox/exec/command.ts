@@ -1,9 +1,16 @@
 import { posix } from 'node:path';
+import { Readable } from 'node:stream';
 import type { ExecOptions, Reached } from '../base-handle.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { checkOptions, OPERATION_KINDS, type OptionKinds } from '../shared/options.ts';
 
 /** Linux's limit for one argument or variable, its final NUL included. */
 const MAX_WORD_BYTES = 128 * 1024;
+
+const KINDS: OptionKinds = {
+  ...{ cwd: 'string', env: 'object', stdin: 'any', timeoutMs: 'number', maxOutputBytes: 'number' },
+  ...{ onStdout: 'function', onStderr: 'function', ...OPERATION_KINDS },
+};
 
 function refuse(cause: string, hint: string): never {
   throw new SandboxError('INVALID_COMMAND', cause, hint);
@@ -15,6 +22,7 @@ export function commandFor(
   command: string | string[],
   options: ExecOptions,
 ): ExecOptions & { argv: string[] } {
+  checkOptions(options, KINDS);
   const { cwd = '', env = {}, stdin, timeoutMs, signal, maxOutputBytes, onStdout, onStderr } = options;
   const argv = typeof command === 'string' ? ['sh', '-c', command] : command;
   if (!Array.isArray(argv) || argv.some((word) => typeof word !== 'string')) {
@@ -31,6 +39,10 @@ export function commandFor(
   if (maxOutputBytes !== undefined && !(maxOutputBytes >= 0)) {
     refuse('`maxOutputBytes` must be zero or more.', 'Change it or leave it out.');
   }
+  if (!(stdin === undefined || typeof stdin === 'string' || stdin instanceof Uint8Array || stdin instanceof Readable)) {
+    refuse('`stdin` is not text, bytes or a Node stream.', 'Give one of those; `Readable.from` makes a stream.');
+  }
+  if (cwd.includes('\0')) refuse('`cwd` holds a NUL.', 'Name a folder in the sandbox.');
   const folder = posix.resolve(sandbox.cwd, cwd);
   return { argv, cwd: folder, env, stdin, timeoutMs, signal, maxOutputBytes, onStdout, onStderr };
 }

@@ -36,6 +36,8 @@ export interface CreateOptions extends Operation {
   profile?: string;
   /** Settings that win over the files, at this start and each later one. */
   config?: ConfigInput;
+  /** Refuses a running sandbox whose network or policy is not what `profile` and `config` ask for. */
+  strict?: boolean;
 }
 
 export interface Created {

@@ -12,6 +12,7 @@ import type { ImageStep } from '../image/recipe.ts';
 import { readAnswers } from '../needs/answers.ts';
 import { underPolicy } from '../policy/feature.ts';
 import type { Repository, SandboxRecord } from '../records/record.ts';
+import { SandboxError } from '../shared/errors.ts';
 import type { Unit } from '../shared/git-protocol.ts';
 
 /** What a start needs to know, found without changing anything. */
@@ -57,6 +58,11 @@ export async function preflight(
   context: FeatureContext,
   known?: Engine,
 ): Promise<Setup> {
+  if (known?.backend === 'host' && config.backend !== 'host') {
+    const cause = 'This sandbox is on the host backend, which isolates nothing, and the settings no longer name that.';
+    const hint = 'Move it with `ai sandbox rebuild <branch>`, or give `--backend host` again.';
+    throw new SandboxError('HOST_NOT_NAMED', cause, hint);
+  }
   const runtimes = runtimesOf(repo, config);
   const engine = await underPolicy(known ?? (await chooseEngine(config, context)), config);
   resolveLimits(engine, config.limits);

@@ -20,7 +20,7 @@ export async function rebuildLocked(found: SandboxRecord, options: RebuildOption
   requireWhole(found);
   const asked = withOptions(found, options);
   const { backend } = await configOf(found.repo, asked);
-  const anyEngine = backend !== 'auto' && backend !== found.engine.backend;
+  const anyEngine = backend === 'auto' ? found.engine.backend === 'host' : backend !== found.engine.backend;
   const ready = await getReady({ ...found, options: asked }, { ...options, anyEngine });
   if (anyEngine && (found.engine.remote || ready.engine.remote)) {
     const message = `${found.branch} cannot move to or from an engine on another machine.`;

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Config } from '../config/types.ts';
 import type { Target } from '../records/find.ts';
 import { type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
+import { SandboxError } from '../shared/errors.ts';
 import { shellQuote } from '../shared/text.ts';
 import type { Created, CreateOptions } from './create.ts';
 import { deleteFolder } from './delete-folder.ts';
@@ -20,6 +22,17 @@ async function settle(name: string, found: SandboxRecord | undefined): Promise<S
   if (lost) throw lost;
   await (found ? finishRemoval(found) : deleteFolder(sandboxFolder(name)));
   return undefined;
+}
+
+/** A program sees no notice, and would go on to run commands under a policy that it did not ask for. */
+function requireApplied(record: SandboxRecord, wanted: Config, { profile, config }: CreateOptions): void {
+  const differs = (['network', 'policy'] as const).find(
+    (key) => (profile !== undefined || config?.[key]) && !isDeepStrictEqual(wanted[key], record.config[key]),
+  );
+  if (!differs) return;
+  const cause = `${record.branch} has a running sandbox, whose \`${differs}\` settings are not those asked for.`;
+  const hint = `Stop it (\`ai sandbox stop ${shellQuote(record.branch)}\`) and call this again, or open it and use \`withPolicy\`.`;
+  throw new SandboxError('SETTINGS_DIFFER', cause, hint);
 }
 
 /**
@@ -46,11 +59,10 @@ export async function reuse(
   const context = await contextOf(record, options);
   const config = await configOf(record.repo, asked);
   const setup = await preflight(record.repo, config, context, record.engine);
+  const wanted: Config = JSON.parse(JSON.stringify(config));
+  if (options.strict) requireApplied(record, wanted, options);
   saveRecord(record);
-  if (
-    !isDeepStrictEqual(JSON.parse(JSON.stringify(config)), record.config) ||
-    (await imageFor(setup, context)) !== record.image
-  ) {
+  if (!isDeepStrictEqual(wanted, record.config) || (await imageFor(setup, context)) !== record.image) {
     const message = `The settings or the image have changed. The running sandbox was left alone; \`ai sandbox rebuild ${shellQuote(record.branch)}\` applies them.`;
     options.onProgress?.({ type: 'notice', message });
     return { record, checks: [], reused: true };
