@@ -87,6 +87,17 @@ oneEngine('checkpoints', (engine) => {
     expect(await box.sh('cat a.txt')).toBe('mine');
   });
 
+  test('a repository in the place of a file stops a rollback', async () => {
+    await box.sh(clean);
+    const id = await take();
+    const tip = await box.sh(
+      'rm b.txt; git init -q b.txt; cd b.txt; git commit -qm Mine --allow-empty; git rev-parse HEAD',
+    );
+    const { stderr } = await box.ai('rollback', id);
+    expect(await box.sh('git -C b.txt rev-parse HEAD; rm -rf b.txt')).toBe(tip);
+    expect(stderr).toContain('in the place of the repository b.txt');
+  });
+
   test('a rollback leaves a conflicted merge on another branch, and its undo returns there', async () => {
     await box.sh(clean);
     const id = await take();

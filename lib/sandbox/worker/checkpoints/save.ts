@@ -3,11 +3,13 @@ import { join } from 'node:path';
 import { Streamed } from '../../channel/calls.ts';
 import { filesInTheWay, fromLatin1, isStorable, nulInput, occupant } from '../../shared/byte-paths.ts';
 import type { SavedPart, SaveRequest } from '../../shared/checkpoint-protocol.ts';
+import { SandboxError } from '../../shared/errors.ts';
 import { GITLINK_MODE, Git } from '../../shared/git.ts';
 import { readStatus, type Status, type StatusEntry } from '../../shared/status.ts';
 import { readHead } from '../git/mirror.ts';
 import {
   gitOfPart,
+  listPaths,
   type Manifest,
   makeScratch,
   OPERATION_FILES,
@@ -27,12 +29,31 @@ async function treeOfFiles(scratch: string, folder: string, paths: string[]): Pr
   return git.text(['write-tree']);
 }
 
+/** The paths that hold a repository now, and a file in a manifest's HEAD. */
+async function filesBeneathLinks(git: PartGit, { head }: Manifest, entries: StatusEntry[]): Promise<string[]> {
+  const links = new Set(entries.filter(({ gitlink }) => gitlink).map(({ path }) => path));
+  const listing = head && links.size > 0 ? await listPaths(git, ['ls-tree', '-r', '-z', head]) : [];
+  return listing
+    .filter((line) => !line.startsWith(GITLINK_MODE))
+    .map((line) => line.slice(line.indexOf('\t') + 1))
+    .filter((path) => links.has(path));
+}
+
 /** What restoring a manifest would write over, ignored or not. */
 async function overwrittenBy(git: PartGit, manifest: string, { head, entries }: Status): Promise<string[]> {
   const wanted = await readManifest(git, manifest);
-  const written = [...(await pathsIn(git, wanted.files)), ...(await pathsBetween(git, head, wanted.head, 'A'))];
-  const deleted = entries.filter(({ exists }) => !exists).map(({ path }) => path);
-  return [...written, ...wanted.absent, ...deleted].flatMap((path) => filesInTheWay(git.workTree, path));
+  const written = [...(await pathsIn(git, wanted.files)), ...(await pathsBetween(git, head, wanted.head, 'AT'))];
+  const absent = new Set(wanted.absent);
+  const deleted = entries.filter(({ path, exists }) => !exists && !absent.has(path)).map(({ path }) => path);
+  const inTheWay = (paths: string[]): string[] => paths.flatMap((path) => filesInTheWay(git.workTree, path));
+  const replaced = inTheWay([...written, ...deleted, ...(await filesBeneathLinks(git, wanted, entries))]);
+  // Git stores nothing of a `.git`, so no undo could bring it back.
+  const nested = replaced.map((path) => /^(.*?)\/\.git(\/|$)/is.exec(path)?.[1]).find(Boolean);
+  if (nested) {
+    const message = `The rollback would put a file in the place of the repository ${fromLatin1(nested)}.`;
+    throw new SandboxError('ROLLBACK_FAILED', message, 'Nothing was changed. Move that away, then roll back again.');
+  }
+  return [...replaced, ...inTheWay(wanted.absent)];
 }
 
 /** Each path is first taken out of the index, since it may have several stages. */
