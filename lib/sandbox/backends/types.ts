@@ -93,7 +93,12 @@ export interface Plan extends Instance {
   /** The long-lived main process, which runs under an init. */
   command: string[];
   /** What a backend with no images shows of the host, where `complete` has worked it out. */
-  hostView?: { flags: string[]; env: Record<string, string> };
+  hostView?: {
+    flags: string[];
+    env: Record<string, string>;
+    /** Changes when a file is replaced. A spare would still show the old program, and no longer hide a new secret. */
+    identity: string;
+  };
 }
 
 export type InstanceState = 'running' | 'stopped' | 'missing';

@@ -29,7 +29,8 @@ export type Likeness = Pick<BaseRecord, 'repo' | 'branch' | 'engine' | 'config'>
 
 /** Equal for sandboxes whose plans are likely to be. It starts the name of a spare's folder. */
 export function spareKey({ repo, engine, config }: Likeness): string {
-  return digest([repo.commonDir, engineKey(engine), config]);
+  // `auto` and the backend that it chose are the same, and a merge's check names the latter.
+  return digest([repo.commonDir, engineKey(engine), { ...config, backend: engine.backend }]);
 }
 
 /** Where the engine shares the host's kernel, and so follows a renamed folder. */

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createBox, eachEngine, endProcess, oneEngine, until, useWorld, type World } from '../../support/index.ts';
@@ -82,6 +82,38 @@ oneEngine('a spare that will not do', (engine) => {
     expect(await world.ok('ai', ['sandbox', 'doctor'])).toContain('turned off');
   });
 });
+
+oneEngine('a spare of the backend that `auto` chose', (engine) => {
+  const world = useWorld(engine, { spare: true, backend: 'auto' });
+
+  test("serves a merge's check", async () => {
+    const a = await createBox(world, await world.repo(), 'a');
+    await a.sh('echo x >x; git add x; git commit -qm X');
+    const id = await ready(world);
+    expect(await a.ai('merge', '--check', `uname -n | grep sandbox-${id}`)).toMatchObject({ exitCode: 0 });
+  });
+});
+
+oneEngine(
+  'a spare that shows a toolchain',
+  (engine) => {
+    const world = useWorld(engine, { spare: true });
+
+    test('is replaced once a file that it hides has been saved anew', async () => {
+      const root = join(world.root, 'go');
+      const npmrc = world.write(join(root, 'lib/node_modules/npm/npmrc'), 'old password');
+      world.write(join(root, 'bin/go'), '#!/bin/sh\n', 0o755);
+      world.mkdir(join(root, 'pkg/tool'));
+      world.env.PATH = `${root}/bin:${world.env.PATH}`;
+      const repo = await world.repo();
+      await createBox(world, repo, 'a');
+      await ready(world);
+      renameSync(world.write(`${npmrc}.new`, 'new password'), npmrc);
+      expect(await (await createBox(world, repo, 'b')).sh(`cat ${npmrc}`)).toBe('');
+    });
+  },
+  ['bubblewrap'],
+);
 
 oneEngine(
   'a spare of an image that has changed',

@@ -3,7 +3,9 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { isWithin, pathFolders } from '../../shared/host-paths.ts';
 import { INSIDE } from '../../shared/layout.ts';
+import { digest } from '../../state/hash.ts';
 import { statePath } from '../../state/home.ts';
+import { fileIdentity } from '../probe-cache.ts';
 import type { Plan } from '../types.ts';
 import { credentialFiles, hostToolchains, realPath } from './toolchains.ts';
 
@@ -40,7 +42,8 @@ export function hostView(plan: Plan, emptyFile: string): NonNullable<Plan['hostV
   const inside = (path: string): string =>
     plan.mounts.some(({ target }) => isWithin(path, target)) ? join(HOST, 'root', path) : path;
   const etc = readdirSync('/etc').filter((name) => ETC.test(name));
-  const flags = [...SYSTEM, ...etc.map((name) => `/etc/${name}`), ...CERTIFICATES, ...MAVEN].flatMap(show);
+  const system = [...SYSTEM, ...etc.map((name) => `/etc/${name}`), ...CERTIFICATES, ...MAVEN];
+  const flags = system.flatMap(show);
 
   const inSystem = (path: string): boolean => SYSTEM.some((folder) => isWithin(path, folder));
   const secluded = [...PRIVATE, homedir(), statePath()].filter(existsSync).map(realPath);
@@ -58,9 +61,10 @@ export function hostView(plan: Plan, emptyFile: string): NonNullable<Plan['hostV
     shown.push(path);
     flags.push('--ro-bind', path, inside(path));
   }
-  for (const path of new Set(credentialFiles(toolchains).filter(existsSync).map(realPath))) {
-    if (isShown(path) && statSync(path).isFile()) flags.push('--ro-bind', emptyFile, inside(path));
-  }
+  const masked = [...new Set(credentialFiles(toolchains).filter(existsSync).map(realPath))].filter(
+    (path) => isShown(path) && statSync(path).isFile(),
+  );
+  flags.push(...masked.flatMap((path) => ['--ro-bind', emptyFile, inside(path)]));
   for (const [name, path] of Object.entries(links)) {
     if (isShown(path)) flags.push('--symlink', inside(path), join(HOST, 'bin', name));
   }
@@ -72,5 +76,5 @@ export function hostView(plan: Plan, emptyFile: string): NonNullable<Plan['hostV
     PATH: [...new Set([join(HOST, 'bin'), ...agents, ...folders.map(inside), ...SYSTEM_PATH])].join(':'),
   };
   for (const { root, variable } of toolchains) if (variable) env[variable] = inside(root);
-  return { flags, env };
+  return { flags, env, identity: digest([...system, ...shown, ...masked].map(fileIdentity)) };
 }
