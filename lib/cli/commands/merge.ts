@@ -28,6 +28,7 @@ export const command = defineCommand({
   async run([branch = ''], flags) {
     const { into, squash, rebase, message, commit, check, 'check-timeout': seconds } = flags;
     if (squash && rebase) throw usageError('Give --squash or --rebase, not both.');
+    if (seconds !== undefined && check === undefined) throw usageError('--check-timeout needs --check.');
     const options: MergeOptions = {
       ...{ into, message, commit, check, remove: flags.rm, deleteBranch: flags['delete-branch'] },
       strategy: squash ? 'squash' : rebase ? 'rebase' : 'merge',

@@ -1,6 +1,7 @@
 import { PROBE_TIMEOUT_MS } from '../backends/probe-cache.ts';
 import { userGit } from '../git/user-git.ts';
 import type { Repository } from '../records/record.ts';
+import { MERGING_GIT } from '../review/merge-trees.ts';
 import { type Finding, failed, ok, warning } from './check.ts';
 import { recentEnough } from './host.ts';
 
@@ -9,7 +10,11 @@ const OLDEST_GIT = '2.34';
 export async function checkGit(): Promise<Finding> {
   const { installed, major, minor, patch } = await userGit('/', PROBE_TIMEOUT_MS).version();
   if (!installed) return failed('git was not found.', 'Install git and put it on PATH.');
-  return recentEnough('git', `${major}.${minor}.${patch}`, OLDEST_GIT);
+  const version = `${major}.${minor}.${patch}`;
+  const found = recentEnough('git', version, OLDEST_GIT);
+  if (found.status !== 'ok' || recentEnough('git', version, MERGING_GIT).status === 'ok') return found;
+  const message = `With ${version}, \`merge\` lands only a branch that is up to date with its target, and \`ls\` warns of no conflicts.`;
+  return warning(message, `Install git ${MERGING_GIT} or newer.`);
 }
 
 /** The host's git may guess an identity from the machine's name, but in a sandbox it cannot, and a commit fails. */

@@ -6,13 +6,17 @@ import { rollBack } from '../lifecycle/roll-back.ts';
 import type { Operation } from '../progress.ts';
 import { branchRef, type SandboxRecord } from '../records/record.ts';
 import { listRecords } from '../records/store.ts';
-import { SandboxError } from '../shared/errors.ts';
+import { codeOf, SandboxError } from '../shared/errors.ts';
 import { records } from '../shared/text.ts';
 import { storeGit } from './inert.ts';
 
 const DEFAULT_TIMEOUT_MS = 60 * 60 * 1000;
 const SHOWN_LINES = 20;
 const PREFIX = 'merge-check-';
+
+function failed({ branch }: SandboxRecord, message: string): SandboxError {
+  return new SandboxError('CHECK_FAILED', message, `Nothing was changed. Mend it in ${branch}, then merge again.`);
+}
 
 /** Wherever the check has moved it. */
 async function dropBranch(record: SandboxRecord): Promise<void> {
@@ -65,11 +69,11 @@ export async function runCheck(
     const outcome = timedOut ? `did not end in ${timeoutMs / 1000} s` : `exited with ${exitCode}`;
     const tail = records(stdout + stderr).slice(-SHOWN_LINES);
     const message = [`The check ${outcome} on the merged result.`, ...tail.map((line) => `  ${line}`)].join('\n');
-    throw new SandboxError(
-      'CHECK_FAILED',
-      message,
-      `Nothing was changed. Mend it in ${record.branch}, then merge again.`,
-    );
+    throw failed(record, message);
+  } catch (error) {
+    if (codeOf(error) !== 'SETUP_FAILED') throw error;
+    // Its own hint names a sandbox that is about to go.
+    throw failed(record, `The setup for the check failed on the merged result: ${(error as Error).message}`);
   } finally {
     await clearChecks(record).catch(({ message }) => onProgress?.({ type: 'notice', message }));
   }

@@ -1,7 +1,7 @@
 import { inertArgs } from '../git/inert-git.ts';
 import { type GitConfigEntry, isOn, lastValue } from '../gitconfig/host-config.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { SandboxError } from '../shared/errors.ts';
+import { codeOf, SandboxError } from '../shared/errors.ts';
 import { BOOKKEEPER, type Git } from '../shared/git.ts';
 import { plural, records, shellQuote } from '../shared/text.ts';
 import { someOf } from './changes.ts';
@@ -46,10 +46,14 @@ async function cleanTree(
   { record, config, into, strategy, signal }: Composition,
   pair: [string, string],
 ): Promise<string> {
-  const { tree, conflicts } = await mergeTrees(record.repo, inertArgs(config), pair, { signal });
+  const command = `ai sandbox exec ${shellQuote(record.branch)} -- git ${strategy === 'rebase' ? 'rebase' : 'merge'} ${shellQuote(into)}`;
+  const { tree, conflicts } = await mergeTrees(record.repo, inertArgs(config), pair, { signal }).catch((error) => {
+    if (codeOf(error) !== 'GIT_TOO_OLD') throw error;
+    const hint = `Nothing was changed. Install that, or bring the branch up to date first: \`${command}\`. Then merge again.`;
+    throw new SandboxError('GIT_TOO_OLD', `${record.branch} and ${into} have both moved on. ${error.message}`, hint);
+  });
   if (!conflicts) return tree;
   const where = conflicts.length > 0 ? ` in ${plural(conflicts.length, 'file')}: ${someOf(conflicts, 10)}` : '';
-  const command = `ai sandbox exec ${shellQuote(record.branch)} -- git ${strategy === 'rebase' ? 'rebase' : 'merge'} ${shellQuote(into)}`;
   const hint = `Nothing was changed. Resolve it in the sandbox, or have the agent do so: \`${command}\`. Then merge again.`;
   throw new SandboxError('MERGE_CONFLICT', `${record.branch} conflicts with ${into}${where}.`, hint);
 }
@@ -117,16 +121,17 @@ export async function compose(plan: Composition): Promise<Composed> {
   const git = storeGit(record.repo);
   if (await git.isAncestor(tip, target)) return { result: target, made: [] };
   if (strategy === 'rebase') return rebase(plan);
+  const upToDate = await git.isAncestor(target, tip);
   if (strategy === 'merge') {
     const ff = lastValue(config, 'merge.ff');
     const wanted = ff === 'only' || (message === undefined && (ff === undefined || isOn(config, 'merge.ff')));
-    if (wanted && (await git.isAncestor(target, tip))) return { result: tip, made: [] };
+    if (wanted && upToDate) return { result: tip, made: [] };
     if (ff === 'only') {
       const why = `${into} has moved on, and your merge.ff setting allows no merge commit.`;
       throw new SandboxError('MERGE_FAILED', why, 'Add --rebase or --squash.');
     }
   }
-  const tree = await cleanTree(plan, [target, tip]);
+  const tree = upToDate ? await treeOf(git, tip) : await cleanTree(plan, [target, tip]);
   if (strategy === 'squash' && tree === (await treeOf(git, target))) return { result: target, made: [] };
   const result =
     strategy === 'squash'

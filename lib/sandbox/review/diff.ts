@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { Writable } from 'node:stream';
 import { workerOf } from '../broker/client.ts';
 import { inertArgs } from '../git/inert-git.ts';
@@ -68,6 +69,13 @@ async function findStart(
   throw new SandboxError('BASE_NOT_FOUND', message, 'Name another with --base.');
 }
 
+function refuseOutside(paths: string[]): void {
+  const outside = paths.find((path) => path === '' || /^(\/|\.\.(\/|$))/.test(posix.normalize(path)));
+  if (outside === undefined) return;
+  const message = `${JSON.stringify(outside)} is not a path in the worktree.`;
+  throw new SandboxError('USAGE', message, 'Give paths from its top, such as src/index.js.');
+}
+
 async function readPatch(git: Git, args: string[], options: RunOptions): Promise<Pick<Diff, 'patch' | 'truncated'>> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -99,6 +107,7 @@ export async function diffSandbox(sandbox: SandboxRecord, options: DiffOptions =
   const record = currentRecord(sandbox);
   const { repo, branch } = record;
   const { committed, paths = [], signal } = options;
+  refuseOutside(paths);
   const git = storeGit(repo);
   const [sync, config] = await Promise.all([freshen(record), readHostGitConfig(worktreeGit(record).gitDir)]);
   return withScratch(repo, sandboxFolder(record.name), async (env, folder) => {

@@ -4,6 +4,9 @@ import { Git } from '../shared/git.ts';
 import type { RunOptions } from '../shared/run.ts';
 import { records } from '../shared/text.ts';
 
+/** The first that merges without a checkout. */
+export const MERGING_GIT = '2.38';
+
 export interface MergedTree {
   tree: string;
   /** Absent for a clean merge. A conflict over a renamed folder can have no path. */
@@ -21,7 +24,7 @@ export async function mergeTrees(
   const { exitCode, stdout, stderr } = await new Git(commonDir, root).run(args, { ...options, allowFailure: true });
   const [tree, ...paths] = records(stdout, '\0');
   if (exitCode === 129) {
-    throw new SandboxError('GIT_TOO_OLD', 'This git cannot merge without a checkout.', 'Install git 2.38 or newer.');
+    throw new SandboxError('GIT_TOO_OLD', `This merge needs git ${MERGING_GIT} or newer.`, 'Install that.');
   }
   if (exitCode > 1 || !tree) {
     throw new SandboxError(

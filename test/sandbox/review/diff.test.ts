@@ -28,6 +28,8 @@ oneEngine('diff', (engine) => {
     expect((await s.box.diff({ paths: ['new.txt'] })).patch).not.toContain('a.txt');
     await s.host(`! git cat-file -e ${blob}`);
     await expect(s.box.diff({ base: '--output=x' })).rejects.toMatchObject({ code: 'BASE_NOT_FOUND' });
+    for (const path of ['', '/a.txt', 'a/../../a.txt'])
+      await expect(s.box.diff({ paths: [path] })).rejects.toMatchObject({ code: 'USAGE' });
 
     await s.box.stop();
     expect(await s.box.diff()).toEqual(diff);

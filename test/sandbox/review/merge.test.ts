@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, beforeEach, expect, test } from 'vitest';
+import { beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { createSandbox, type MergeOptions } from '../../../lib/index.ts';
 import { oneEngine, until, useWorld } from '../../support/index.ts';
 import { makeSshKey } from '../signing/keys.ts';
@@ -54,6 +54,20 @@ oneEngine('merge', (engine) => {
     await s.host('git -c sequence.editor="echo break >" rebase -qi HEAD~');
     await refused('TARGET_DIRTY').finally(() => s.host('git rebase --abort'));
     await refused('TARGET_NOT_FOUND', { into: 'nowhere' });
+  });
+
+  test('a git with no `merge-tree --write-tree` says so, and lands the branch once that is up to date', async () => {
+    const { PATH } = process.env;
+    const old = `#!/bin/sh\ncase "$*" in *--write-tree*) exit 129;; esac\nexec ${await s.host('command -v git')} "$@"\n`;
+    world.write(join(world.root, 'old/git'), old, 0o755);
+    onTestFinished(() => void Object.assign(process.env, { PATH }));
+    process.env.PATH = `${world.root}/old:${PATH}`;
+    await s.commit('echo one > one');
+    await moveMain();
+    expect(await refused('GIT_TOO_OLD', { strategy: 'squash' })).toContain('needs git 2.38');
+    await s.inside(`git merge -q --no-edit ${await s.host('git rev-parse HEAD')}`);
+    await s.box.merge({ strategy: 'squash' });
+    expect(await s.host('cat one main.txt')).toBe('one\nm');
   });
 
   test('off-branch, mid-operation and uncommitted work stop it', async () => {
@@ -113,9 +127,15 @@ oneEngine('merge', (engine) => {
   test("the check sees the merged result, not the sandbox's files, and leaves nothing", async () => {
     await s.commit('echo one > one; echo cheat > local');
     await moveMain();
+    expect((await s.cli.ai('merge', '--check-timeout', '5')).stderr).toContain('needs --check');
     expect(await refused('CHECK_FAILED', { check: 'cat one main.txt local' })).toMatch(
       /exited with 1.*\n {2}one\n {2}m\n/,
     );
+    world.configure({ workspace: { setup: ['false'] } });
+    const message = await refused('CHECK_FAILED', { check: 'true' }).finally(() =>
+      world.configure({ workspace: { setup: [] } }),
+    );
+    expect(message).toContain('The setup for the check failed');
     expect(
       (await s.box.merge({ check: 'cat one main.txt && echo x > junk && git commit -qam x --allow-empty' })).merged,
     ).toBe(true);
