@@ -8,7 +8,7 @@ import { digest } from '../../state/hash.ts';
 import { withLock } from '../../state/lock.ts';
 import { candidates, tryEngine } from '../choose.ts';
 import type { Engine } from '../types.ts';
-import { pushedDigest, rememberPush } from './pushed.ts';
+import { pushedImage, rememberPush } from './pushed.ts';
 
 /** The local engine that builds and pushes. */
 export async function builderFor(config: Config, operation: Operation): Promise<Engine> {
@@ -63,7 +63,7 @@ export async function imageInRegistry(
   const fresh = refresh ? await build(builder, request, operation) : undefined;
   const settled = { ...request, refresh: false };
   const tag = `${config.kubernetes.registry}:${await signatureOf(builder, settled, operation)}`;
-  const known = (): string | undefined => (fresh ? undefined : pushedDigest(tag));
+  const known = (): string | undefined => (fresh ? undefined : pushedImage(tag));
   const provide = async (): Promise<string> => {
     const { lookUp, push } = await import('./registry.ts');
     const there = fresh ? undefined : (known() ?? (await lookUp(builder, tag, operation)));
@@ -71,5 +71,5 @@ export async function imageInRegistry(
     rememberPush(tag, found);
     return found;
   };
-  return `${tag}@${known() ?? (await withLock(`push-${digest(tag)}`, provide, operation))}`;
+  return known() ?? withLock(`push-${digest(tag)}`, provide, operation);
 }

@@ -6,12 +6,12 @@ import { readCached, writeStored } from '../../state/store.ts';
 
 const fileOf = (tag: string): string => statePath('cache', 'pushed', `${digest(tag)}.json`);
 
-export function pushedDigest(tag: string): string | undefined {
-  return readCached<{ digest: string }>(fileOf(tag))?.digest;
+export function pushedImage(tag: string): string | undefined {
+  return readCached<{ image: string }>(fileOf(tag))?.image;
 }
 
-export function rememberPush(tag: string, found: string): void {
-  writeStored(fileOf(tag), { digest: found });
+export function rememberPush(tag: string, image: string): void {
+  writeStored(fileOf(tag), { image });
 }
 
 export function forgetPushes(): void {

@@ -19,15 +19,14 @@ function loopbackFlag(tag: string, flag: string): string[] {
   return /^(localhost|127\.0\.0\.1)[:/]/.test(tag) ? [flag] : [];
 }
 
-/** The digest of the image that the registry has under a tag. */
+/** The name by which nodes can pull the image that the registry has under a tag. */
 export async function lookUp(builder: Engine, tag: string, { signal }: Operation): Promise<string | undefined> {
   if (builder.backend === 'podman') {
-    // Podman tells the digest only of an image that it has pulled.
+    // Podman can ask only by pulling, and then does not tell the registry's digest from its own.
     const pull = ['pull', '--quiet', ...loopbackFlag(tag, '--tls-verify=false'), tag];
     if ((await engineRun(builder, pull, { signal, allowFailure: true })).exitCode !== 0) return undefined;
-    const { stdout } = await engineRun(builder, ['image', 'inspect', '--format={{.Digest}}', tag]);
     await engineRun(builder, ['rmi', tag], { allowFailure: true });
-    return stdout.trim();
+    return tag;
   }
   const args = ['manifest', 'inspect', '--verbose', ...loopbackFlag(tag, '--insecure'), tag];
   const { exitCode, stdout } = await engineRun(builder, args, {
@@ -36,10 +35,11 @@ export async function lookUp(builder: Engine, tag: string, { signal }: Operation
     timeoutMs: LOOKUP_TIMEOUT_MS,
   });
   const manifests: Manifest[] = exitCode === 0 ? [JSON.parse(stdout)].flat() : [];
-  return manifests.find(({ Descriptor }) => Descriptor.platform?.os === 'linux')?.Descriptor.digest;
+  const found = manifests.find(({ Descriptor }) => Descriptor.platform?.os === 'linux');
+  return found && `${tag}@${found.Descriptor.digest}`;
 }
 
-/** Pushes a local image under a tag, and gives its digest. */
+/** Pushes a local image under a tag, and gives its name with its digest. */
 export async function push(builder: Engine, id: string, tag: string, operation: Operation): Promise<string> {
   const { signal } = operation;
   operation.onProgress?.({ type: 'step', message: `Pushing the image to ${tag}` });
@@ -56,7 +56,7 @@ export async function push(builder: Engine, id: string, tag: string, operation: 
     const flags = podman ? [`--digestfile=${file}`, ...loopbackFlag(tag, '--tls-verify=false')] : [];
     const log = await streamEngine(builder, ['push', ...flags, tag], { signal, onProgress });
     if (podman && !log) found = readFileSync(file, 'utf8').trim();
-    if (found && !log) return found;
+    if (found && !log) return `${tag}@${found}`;
     const hint = `Check \`kubernetes.registry\`, and your login: \`${builder.backend} login ${tag.split('/')[0]}\`.`;
     throw new SandboxError('IMAGE_PUSH_FAILED', `${tag} could not be pushed:\n${log ?? 'No digest came back.'}`, hint);
   } finally {
