@@ -9,7 +9,6 @@ export const COLUMNS = [
   'sandbox-runtime',
   'by hand',
   'by hand, with a volume',
-  'by hand, with a volume',
   'git worktree add',
   'git status',
   'Node start',

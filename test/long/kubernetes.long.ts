@@ -142,6 +142,14 @@ onCluster('Kubernetes', (cluster, builder) => {
       expect([await box.host('git log -1 --format=%s'), textOf(box, 'draft.txt')]).toEqual(['evicted', 'draft\n']);
     });
 
+    test('a deleted pod loses nothing: the next command finds the volume as it was', async () => {
+      await box.sh('echo unsaved >unsaved.txt; echo mine >~/mine');
+      const [{ metadata }] = await podsIn(cluster, 'faults');
+      await cluster.api.call('DELETE', `/api/v1/namespaces/faults/pods/${metadata.name}`);
+      await until(async () => (await box.info()).state === 'stopped', SLOWLY);
+      expect(await box.sh('cat unsaved.txt ~/mine')).toBe('unsaved\nmine');
+    });
+
     test('a deleted volume is filled again from the worktree', async () => {
       await box.sh('echo synced >synced.txt; : >~/gone');
       expect(await sync(box)).toBe('');

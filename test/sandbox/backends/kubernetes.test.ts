@@ -6,7 +6,7 @@ import { selects } from '../../../lib/sandbox/backends/kubernetes/isolation.ts';
 import { literal } from '../../../lib/sandbox/backends/kubernetes/manifests.ts';
 import { onCluster } from '../../support/cluster/suite.ts';
 import { addNamespace, joinCluster, podsIn, useSmallImage } from '../../support/cluster/user.ts';
-import { until, useWorld } from '../../support/index.ts';
+import { useWorld } from '../../support/index.ts';
 import { withFiles } from '../config/files.ts';
 import { remoteContract } from '../remote/contract.ts';
 
@@ -62,15 +62,6 @@ onCluster('Kubernetes', (cluster, builder) => {
     const script =
       'ls /var/run/secrets 2>/dev/null || echo none; grep -E "^(CapEff|NoNewPrivs|Seccomp):" /proc/self/status';
     expect(await boxOf().sh(script)).toBe('none\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\nSeccomp:\t2');
-  });
-
-  test('a deleted pod loses nothing: the next command finds the volume as it was', async () => {
-    const box = boxOf();
-    await box.sh('echo unsaved >unsaved.txt; echo mine >~/mine');
-    const [{ metadata }] = await podsIn(cluster, 'work');
-    await cluster.api.call('DELETE', `/api/v1/namespaces/work/pods/${metadata.name}`);
-    await until(async () => (await box.info()).state === 'stopped', { timeoutMs: 120_000, intervalMs: 300 });
-    expect(await box.sh('cat unsaved.txt ~/mine')).toBe('unsaved\nmine');
   });
 
   test('a cluster that ignores network policies is refused before it is sent anything', async () => {
