@@ -49,6 +49,26 @@ overSsh('files', (engine) => {
     expect(await box.host('cat ../replaced/*-sandbox/two.env')).toBe('inside');
   });
 
+  test('a `.git` in any spelling does not come over, and neither does a file through a link', async () => {
+    await box.sh('mkdir -p odd/.GIT odd/git~1; echo x | tee odd/.GIT/config odd/git~1/config odd/plain; ln -s .. up');
+    expect([await sync(box), await box.host('ls -A odd')]).toEqual(['', 'plain']);
+    await box.sh(
+      String.raw`rm up; mkdir up "$(printf 'odd/.g\342\200\214it')"; echo x | tee up/out; for d in odd/.g*t; do echo x >"$d/config"; done`,
+    );
+    expect(await sync(box)).toContain('.git');
+    await box.sh('rm -r odd');
+    expect([await sync(box), textOf(box, 'up/out'), textOf(box, '../out')]).toEqual(['', 'x\n', undefined]);
+    await box.sh('rm -r up');
+  });
+
+  test("a file of the host's ignored nested repository is a clash", async () => {
+    await box.host('git init -q own.env; echo mine >own.env/f');
+    await box.sh('mkdir own.env; echo theirs >own.env/f; git add -f own.env; git commit -qm Own');
+    expect([await sync(box), textOf(box, 'own.env/f')]).toEqual([expect.stringContaining('own.env/f'), 'mine\n']);
+    expect(await sync(box, '--keep', 'sandbox')).toBe('');
+    expect(await box.host('cat own.env/f ../replaced/*/own.env/f; rm -rf own.env/.git')).toBe('theirs\nmine');
+  });
+
   test('`git restore` on the host settles a clash', async () => {
     await box.host('echo mine >a.txt');
     await box.sh('echo theirs >a.txt; git commit -qam Theirs');
@@ -212,7 +232,7 @@ overSsh('faults', (engine) => {
 
   test('lost volumes are filled again, and the branch does not go back', async () => {
     const box = await createBox(world, repo, 'lost');
-    await box.sh(`${commit('kept')}; echo draft >draft`);
+    await box.sh(`git switch -qc side; ${commit('aside')}; git switch -q lost; ${commit('kept')}; echo draft >draft`);
     await box.ai('stop');
     await docker(
       `docker rm $(docker ps -aq --filter name=ai-lost-); docker volume rm ${(await volumes('lost')).replaceAll('\n', ' ')}`,
@@ -220,6 +240,27 @@ overSsh('faults', (engine) => {
     expect((await box.ai('start')).stderr).toContain('has lost its repository');
     expect(await box.sh('git log -1 --format=%s; git status --porcelain')).toBe('kept\n?? draft');
     expect(await box.host('git log -1 --format=%s')).toBe('kept');
+    expect(await world.git(repo, 'for-each-ref', '--format=%(subject)', 'refs/sandbox/*/lost/**')).toBe('aside');
+  });
+
+  test("a lost workspace volume does not empty the host's worktree", async () => {
+    const box = await createBox(world, repo, 'half');
+    await box.sh('echo draft >draft');
+    await box.ai('stop');
+    const volume = (await volumes('half')).split('\n').find((name) => name.endsWith('.workspace'));
+    await docker(`docker rm $(docker ps -aq --filter name=ai-half-); docker volume rm ${volume}`);
+    expect((await box.ai('start')).stderr).toContain('has lost its files');
+    expect([await box.sh('git status --porcelain'), textOf(box, 'draft')]).toEqual(['?? draft', 'draft\n']);
+  });
+
+  test('where a container ended with files unsynced, stop says so and diff fetches them', async () => {
+    const box = await createBox(world, repo, 'killed');
+    await docker(
+      'c=$(docker ps -q --filter name=ai-killed-); docker exec $c sh -c "echo late >/workspace/late"; docker rm -f $c',
+    );
+    await until(async () => (await box.info()).state === 'stopped');
+    expect((await box.ai('stop')).stderr).toContain('may lack its latest files');
+    expect((await box.ai('diff')).stdout).toContain('+late');
   });
 
   test('what cannot work is refused, and nothing is left', async () => {

@@ -57,7 +57,9 @@ async function moveToTrash(record: SandboxRecord): Promise<void> {
 }
 
 async function keptRefs({ repo, keptPrefix, branch }: SandboxRecord): Promise<string[]> {
-  const refs = await new Git(repo.commonDir).refs(...['heads', 'tags', 'stash'].map((folder) => keptPrefix + folder));
+  const refs = await new Git(repo.commonDir).refs(
+    ...['heads', 'tags', 'stash', 'lost'].map((folder) => keptPrefix + folder),
+  );
   return Object.keys(refs).filter((ref) => ref !== `${keptPrefix}heads/${branch}`);
 }
 

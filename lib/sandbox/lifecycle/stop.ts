@@ -45,8 +45,13 @@ export async function stopLocked(record: SandboxRecord, how: 'stop' | 'remove'):
 }
 
 export function stopSandbox(sandbox: SandboxRecord, operation: Operation = {}): Promise<SandboxRecord> {
-  return withSandbox(sandbox, operation, (record) => {
+  return withSandbox(sandbox, operation, async (record) => {
     requireWhole(record);
-    return stopLocked(record, 'stop');
+    const stopped = await stopLocked(record, 'stop');
+    if (record.engine.remote && !stopped.changesAtStop) {
+      const message = `The worktree of ${record.branch} may lack its latest files, which are on its volume. The next start brings them over.`;
+      operation.onProgress?.({ type: 'notice', message });
+    }
+    return stopped;
   });
 }

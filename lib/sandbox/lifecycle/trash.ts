@@ -42,7 +42,7 @@ async function releaseRefs(git: Git, prefix: string): Promise<void> {
     records(await git.text(['rev-list', '--stdin', '--not', '--branches', '--remotes'], { input })),
   );
   const stays = (ref: string, oid: string): boolean =>
-    /^(heads|notes|stash)\//.test(ref.slice(prefix.length)) ? unmerged.has(oid) : ref.startsWith(`${prefix}tags/`);
+    /^(heads|notes|stash|lost)\//.test(ref.slice(prefix.length)) ? unmerged.has(oid) : ref.startsWith(`${prefix}tags/`);
   await git.setRefs(Object.fromEntries(refs.filter(([ref, oid]) => !stays(ref, oid)).map(([ref]) => [ref, null])));
 }
 

@@ -23,6 +23,11 @@ function seededTips(record: SandboxRecord, unit: Unit): string[] {
   return (read('HEAD') + read('packed-refs')).match(/^[0-9a-f]{40,}/gm) ?? [];
 }
 
+async function sendPointers(record: SandboxRecord): Promise<void> {
+  const items = record.submodules.map(({ path, unit }) => pointerItem(path, unit));
+  if (items.length > 0) await sendByWorker(record, [{ target: INSIDE.workspace, how: 'write', items }]);
+}
+
 async function send(record: SandboxRecord, commit: string, fresh: boolean, { signal }: FeatureContext): Promise<void> {
   const { submodules, repo } = record;
   const inside = workerOf(record);
@@ -48,8 +53,7 @@ async function send(record: SandboxRecord, commit: string, fresh: boolean, { sig
   );
   await trees.writeSandbox(found, wanted, commit);
   trees.base = files;
-  const pointers = submodules.map(({ path, unit }) => pointerItem(path, unit));
-  if (pointers.length > 0) await sendByWorker(record, [{ target: INSIDE.workspace, how: 'write', items: pointers }]);
+  await sendPointers(record);
   await inside.call('remote.finishFill', { submodules }, FILES_ANSWER);
 }
 
@@ -81,10 +85,31 @@ async function reseed(record: SandboxRecord, { hostGitConfig }: FeatureContext):
   return commit;
 }
 
-/** Fills a sandbox that was started again and has lost its volume, from what the host has. */
+/** Sync would take the branches that a new git directory lacks for deleted, and keep them only while the sandbox lives. */
+async function keepLostBranches(record: SandboxRecord): Promise<string[]> {
+  const [git, heads] = [worktreeGit(record), `${record.keptPrefix}heads/`];
+  const tip = await git.resolve(branchRef(record));
+  const lost = Object.entries(await git.refs(heads))
+    .filter(([, oid]) => oid !== tip)
+    .map(([ref, oid]) => [`${record.keptPrefix}lost/${oid.slice(0, 12)}/${ref.slice(heads.length)}`, oid] as const);
+  await git.setRefs(Object.fromEntries(lost));
+  return lost.map(([ref]) => ref);
+}
+
+/** Fills a sandbox that was started again and has lost a volume, from what is left. */
 export async function refillIfLost(record: SandboxRecord, context: FeatureContext): Promise<void> {
-  if ((await workerOf(record).call('remote.filled', {}, FILES_ANSWER)) === true) return;
-  const message = `The volume of ${record.branch} has lost its repository. It is filled again from the host's worktree, as of the last sync. Ignored files, such as dependencies, come back with \`ai sandbox setup\`.`;
-  context.onProgress?.({ type: 'notice', message });
+  const inside = workerOf(record);
+  const tell = (lost: string, more = ''): void => {
+    const message = `The volume of ${record.branch} has lost its ${lost}, as of the last sync. Ignored files, such as dependencies, come back with \`ai sandbox setup\`.${more}`;
+    context.onProgress?.({ type: 'notice', message });
+  };
+  if ((await inside.call('remote.filled', {}, FILES_ANSWER)) === true) {
+    if ((await inside.call('remote.restoreFiles', {}, FILES_ANSWER)) !== true) return;
+    tell('files. They are back');
+    return sendPointers(record);
+  }
+  const lost = await keepLostBranches(record);
+  const where = ` The branches that were only in the sandbox are on the host, under ${record.keptPrefix}lost/.`;
+  tell("repository. It is filled again from the host's worktree", lost.length > 0 ? where : '');
   await send(record, await reseed(record, context), false, context);
 }

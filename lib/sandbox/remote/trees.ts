@@ -6,6 +6,7 @@ import { oid } from '../git/sync/inside-state.ts';
 import { filesFolder, type SandboxRecord, worktreeGit } from '../records/record.ts';
 import { FILES_UNIT, FileTree, filesBusy } from '../shared/file-tree.ts';
 import { readCached, writeStored } from '../state/store.ts';
+import { checkExtent } from './extent.ts';
 import { sendPack } from './objects.ts';
 
 /** Time to hash or write a large checkout. */
@@ -49,8 +50,9 @@ export class Trees {
   async fetch(tree: string, haves: string[]): Promise<void> {
     const { inside, signal, host } = this;
     const known = await host.git.existing(haves);
-    if (known.includes(tree)) return;
-    await importObjects({ inside, unit: FILES_UNIT, git: host.git, id: this.record.id, signal }, [tree], known);
+    const source = { inside, unit: FILES_UNIT, git: host.git, id: this.record.id, signal };
+    if (!known.includes(tree)) await importObjects(source, [tree], known);
+    await checkExtent(host.git, tree, signal);
   }
 
   /** Changes the sandbox's files. `commit` is one that it has. */

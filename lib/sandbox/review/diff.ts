@@ -13,7 +13,7 @@ import type { RunOptions } from '../shared/run.ts';
 import { mergeBaseOf, shortName } from './base.ts';
 import { type Change, DIFF_TREE, listChanges, someOf } from './changes.ts';
 import { type Flag, flagChanges } from './flags.ts';
-import { freshen } from './freshen.ts';
+import { freshenFiles } from './freshen.ts';
 import { NO_INDEX, storeGit, withScratch } from './inert.ts';
 import { snapshot } from './snapshot.ts';
 
@@ -109,7 +109,10 @@ export async function diffSandbox(sandbox: SandboxRecord, options: DiffOptions =
   const { committed, paths = [], signal } = options;
   refuseOutside(paths);
   const git = storeGit(repo);
-  const [sync, config] = await Promise.all([freshen(record), readHostGitConfig(worktreeGit(record).gitDir)]);
+  const [sync, config] = await Promise.all([
+    freshenFiles(record, options),
+    readHostGitConfig(worktreeGit(record).gitDir),
+  ]);
   return withScratch(repo, sandboxFolder(record.name), async (env, folder) => {
     const scratch = { env, signal };
     const inert = inertArgs(config, record.config.git.trusted_filters);

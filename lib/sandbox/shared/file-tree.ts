@@ -1,8 +1,8 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from './atomic-write.ts';
 import { SandboxError, unlessMissing } from './errors.ts';
-import { Git } from './git.ts';
+import { GITLINK_MODE, Git } from './git.ts';
 import { records } from './text.ts';
 
 // Paths here are latin1 strings, which keep a name that is not UTF-8 byte for byte.
@@ -22,6 +22,7 @@ export function foldersAbove(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }
 
+const PRUNE_EVERY_MS = 60_000;
 const BYTES = { encoding: 'latin1' } as const;
 const listOf = (lines: string[]): Buffer => Buffer.from(lines.map((line) => `${line}\0`).join(''), 'latin1');
 
@@ -45,9 +46,22 @@ export class FileTree {
     return join(this.git.gitDir, name);
   }
 
+  #onDisk(path: string): Buffer {
+    return Buffer.concat([Buffer.from(`${this.git.workTree}/`), Buffer.from(path, 'latin1')]);
+  }
+
+  /** Finds nothing behind a link. */
   #stat(path: string): Stats | undefined {
-    const bytes = Buffer.concat([Buffer.from(`${this.git.workTree}/`), Buffer.from(path, 'latin1')]);
-    return unlessMissing(() => lstatSync(bytes));
+    const stat = (one: string): Stats | undefined => lstatSync(this.#onDisk(one), { throwIfNoEntry: false });
+    return foldersAbove(path).every((folder) => stat(folder)?.isDirectory()) ? stat(path) : undefined;
+  }
+
+  /** The files and links at or below a path. A nested repository is one name that ends in a slash. */
+  #filesAt(path: string): string[] {
+    const stat = this.#stat(path);
+    if (!stat?.isDirectory()) return stat?.isFile() || stat?.isSymbolicLink() ? [path] : [];
+    const names = readdirSync(this.#onDisk(path), BYTES);
+    return names.includes('.git') ? [`${path}/`] : names.flatMap((name) => this.#filesAt(`${path}/${name}`));
   }
 
   async #list(git: Git, flags: string[]): Promise<string[]> {
@@ -67,6 +81,7 @@ export class FileTree {
       const format = await this.project.text(['rev-parse', '--show-object-format']);
       await this.git.run(['init', '--quiet', '--template=', `--object-format=${format}`]);
       mkdirSync(this.#file('info'), { recursive: true });
+      writeAtomic(this.#file('pruned'), '');
       writeAtomic(this.#file('info/attributes'), '* -text -filter -ident -working-tree-encoding\n');
     }
     writeAtomic(this.#file('objects/info/alternates'), `${join(this.commonDir, 'objects')}\n`);
@@ -82,19 +97,32 @@ export class FileTree {
   async read({ last, ignored }: { last?: string; ignored?: boolean } = {}): Promise<string> {
     if (last && !existsSync(this.#file('index'))) await this.git.run(['read-tree', last], { allowFailure: true });
     await this.git.run(['add', '--update']);
+    await this.#prune(last);
     const [added, forced] = await Promise.all([
       this.#list(this.git, ['--others', ...(ignored ? [] : ['--exclude-standard'])]),
       this.#list(this.project, ['--cached', '--ignored', '--exclude-standard']),
     ]);
-    const isFile = (path: string): boolean =>
-      foldersAbove(path).every((folder) => this.#stat(folder)?.isDirectory()) &&
-      this.#stat(path)?.isDirectory() === false;
+    const isFile = (path: string): boolean => this.#stat(path)?.isDirectory() === false;
     await this.#add([...added, ...forced.filter(isFile)]);
     return this.git.text(['write-tree']).catch((error) => {
       // The project's `gc` has dropped an object that was borrowed. The next try hashes every file again.
       rmSync(this.#file('index'), { force: true });
       throw error;
     });
+  }
+
+  /** Drops the files' earlier versions, or a log that grows would leave a whole copy at each sync. */
+  async #prune(last: string | undefined): Promise<void> {
+    const mark = this.#file('pruned');
+    if (Date.now() - (lstatSync(mark, { throwIfNoEntry: false })?.mtimeMs ?? 0) < PRUNE_EVERY_MS) return;
+    writeAtomic(mark, '');
+    await this.git.run(['prune', ...(await this.git.existing(last ? [last] : []))], { allowFailure: true });
+  }
+
+  /** Writes the files as they were last read. Gives whether there were any. */
+  async restore(): Promise<boolean> {
+    await this.git.run(['checkout-index', '--all', '--force', '--index']);
+    return (await this.#list(this.git, [])).length > 0;
   }
 
   /** By path, the two entries of each file that differs. */
@@ -128,18 +156,22 @@ export class FileTree {
     await this.git.run(['checkout-index', `--prefix=${folder}/`, '-z', '--stdin'], { env, input: listOf(paths) });
   }
 
-  /** Git overwrites an ignored file without a word. One that is in the way joins the tree, and so counts as an edit. */
+  /**
+   * Git overwrites an ignored file without a word. One that is in the way joins the tree, and so counts as an edit. The
+   * disk is asked, since git lists nothing in a nested repository or behind a gitlink, and the disk may ignore case.
+   */
   async #protectIgnored(from: string, to: string): Promise<void> {
-    const changes = await this.diff(from, to);
-    const added = [...changes].filter(([, [before]]) => !isPresent(before)).map(([path]) => path);
-    const taken = new Set([
-      ...added.filter((path) => this.#stat(path)),
+    const changes = [...(await this.diff(from, to))];
+    const isFile = (entry: Entry): boolean => isPresent(entry) && !entry.startsWith(GITLINK_MODE);
+    const added = changes.filter(([, [before, after]]) => !isFile(before) && isPresent(after)).map(([path]) => path);
+    const taken = [
+      ...added.flatMap((path) => this.#filesAt(path)),
       ...[...new Set(added.flatMap(foldersAbove))].filter((path) => this.#stat(path)?.isDirectory() === false),
-    ]);
-    if (taken.size === 0) return;
-    const inTheWay = (await this.#list(this.git, ['--others'])).filter((path) =>
-      [path, ...foldersAbove(path)].some((part) => taken.has(part)),
-    );
+    ];
+    if (taken.length === 0) return;
+    const removed = changes.filter(([, [before, after]]) => isFile(before) && !isPresent(after));
+    const leaving = new Set(removed.flatMap(([path]) => this.#stat(path)?.ino ?? []));
+    const inTheWay = taken.filter((path) => !leaving.has(this.#stat(path)?.ino ?? -1));
     if (inTheWay.length === 0) return;
     await this.#add(inTheWay);
     throw new Error(`${Buffer.from(inTheWay[0] ?? '', 'latin1')} is in the way.`);

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Services, Streamed } from '../channel/calls.ts';
 import { encodeFrame } from '../channel/frames.ts';
@@ -16,6 +16,17 @@ const files = new FileTree(join(INSIDE.git, FILES_UNIT), project, INSIDE.git);
 /** What a sandbox that shares no file system with the host needs besides. */
 export const remoteServices: Services = {
   'remote.filled': () => existsSync(join(INSIDE.git, 'HEAD')) && !existsSync(join(INSIDE.git, UNFILLED_FILE)),
+
+  /** Docker can lose the workspace's volume alone. Sync would then delete the host's files too. */
+  'remote.restoreFiles': inTurn(async () => {
+    const begun = join(INSIDE.git, FILES_UNIT, 'restoring');
+    if (!existsSync(begun) && readdirSync(INSIDE.workspace).some((name) => name !== '.git')) return false;
+    await files.open();
+    writeFileSync(begun, '');
+    const any = await files.restore();
+    rmSync(begun);
+    return any;
+  }),
 
   /** The index came with the times of the host's files, so each `git status` would read every file. */
   async 'remote.finishFill'({ submodules }: { submodules: { unit: Unit; path: string }[] }): Promise<void> {
