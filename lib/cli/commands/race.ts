@@ -32,6 +32,12 @@ export const command = defineCommand({
     const current = (): Race => describeRace(repo, requireRace(repo, name));
 
     const runs = spec.prompt !== undefined || spec.tasks !== undefined || !(flags.pick || flags.rm);
+    // A check that was passed over without a word would look as if it had passed.
+    const unused = runs ? undefined : (['check', 'tools', 'count', 'base'] as const).find((flag) => flag in flags);
+    if (unused) {
+      const hint = 'Leave it out. `ai sandbox merge <branch> --check` lands an entrant after another check.';
+      throw usageError(`--${unused} applies only when a race begins.`, hint);
+    }
     const ran = runs ? await runRace({ ...spec, name, repo: '.' }, flags) : undefined;
     if (ran && !json) printResults(ran);
     const asks = ran && !flags.pick && !json && onTerminal();

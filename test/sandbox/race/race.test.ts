@@ -31,6 +31,9 @@ oneEngine('a race', (engine) => {
     expect(summary(await json(repo, 'race', 'r')).slice(2)).toEqual(['r-sh-1 failed', 'r-sh-3 crashed']);
     expect((await json(repo, 'ls')).flatMap(({ conflicts }) => conflicts)).toEqual([]);
     expect((await ai(repo, 'race', 'r', '-p', 'other')).stderr).toContain('RACE_EXISTS');
+    expect((await ai(repo, 'race', 'r', '--pick', 'best', '--check', 'false')).stderr).toContain(
+      '--check applies only',
+    );
 
     const picked = await json(repo, 'race', 'r', '--pick', 'best', '--rm');
     expect(picked.removal).toMatchObject({ keptBranches: ['r-sh-1', 'r-sh-2'], failures: [] });
