@@ -4,7 +4,7 @@ import type { Operation, ProgressEvent } from '../sandbox/progress.ts';
 import { printable } from '../sandbox/shared/text.ts';
 import { errorColors, printNotice } from './output.ts';
 
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** A step that is over sooner is not worth a line. */
 const QUIET_MS = 1000;
 

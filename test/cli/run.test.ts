@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync, watch } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { type Box, createBox, mainEngines, makeWorld, oneEngine, until, useWorld } from '../support/index.ts';
+import { type Box, checkout, createBox, mainEngines, makeWorld, oneEngine, until, useWorld } from '../support/index.ts';
 
 const left = (world) => readdirSync(join(world.state, 'folders'));
 
@@ -59,6 +59,46 @@ oneEngine('run', (engine) => {
     const home = await world.ai(['sandbox', 'run', 'true'], { cwd: world.home });
     expect(home).toMatchObject({ exitCode: 125, stderr: expect.stringContaining('state folder') });
     expect([...left(world), ...readdirSync(folder)]).toEqual([]);
+  });
+
+  test('cannot change what git includes or runs as a hook, nor this package, wherever in the folder they are', async () => {
+    const files = ['conf/shared', '.husky/pre-push', 'tools/hooks/check', 'tools/other'];
+    const cwd = await world.repo(Object.fromEntries(files.map((file) => [file, '# mine\n'])), 'hooked');
+    for (const path of ['../conf/shared', '../absent', '../linked'])
+      await world.git(cwd, 'config', '--add', 'include.path', path);
+    await world.git(cwd, 'config', 'core.hooksPath', '.husky/_');
+    symlinkSync('conf/shared', join(cwd, 'linked'));
+    symlinkSync('../../tools/hooks/check', join(world.mkdir(join(cwd, '.git/hooks')), 'pre-commit'));
+    const installed = 'node_modules/agent-infra';
+    const parts = ['bin', 'dist', 'templates', 'package.json'].map((part) =>
+      join(engine.packageRoot ?? checkout, part),
+    );
+    await world.ok('cp', ['-R', ...parts, world.mkdir(join(cwd, installed))]);
+    const script = `exec 2>/dev/null
+      for path in ${files.join(' ')} ${installed}/dist/x node_modules/x; do (echo '#' >> $path) && echo $path; done
+      for path in conf .husky tools tools/hooks node_modules; do mv $path moved && echo $path; done
+      rm linked; echo '#' | tee absent > linked`;
+    const result = await world.run('node', [`${installed}/bin/ai.js`, 'sandbox', 'run', 'sh', '-c', script], { cwd });
+    expect(result.stdout, result.stderr).toBe('tools/other\nnode_modules/x\n');
+    expect(readdirSync(cwd).filter((name) => /absent|linked/.test(name))).toEqual([
+      'absent.untrusted',
+      'linked.untrusted',
+    ]);
+    const inGit = await world.ai(['sandbox', 'run', 'true'], { cwd: join(cwd, '.git/hooks') });
+    expect(inGit).toMatchObject({ exitCode: 125, stderr: expect.stringContaining('is in a git directory') });
+  });
+
+  test('one that is interrupted or killed as it starts leaves nothing', async () => {
+    for (const signal of ['SIGTERM', 'SIGKILL']) {
+      await world.endBroker();
+      const watcher = watch(folder);
+      const child = world.spawnAi(['sandbox', 'run', 'cat'], { cwd: folder });
+      await once(watcher, 'change').finally(() => watcher.close());
+      child.kill(signal);
+      await once(child, 'exit');
+      if (signal === 'SIGKILL') await until(() => left(world).length === 0);
+      expect([...left(world), ...readdirSync(folder)]).toEqual([]);
+    }
   });
 
   test('gets none of the files that the shell holds open, not even its input', async () => {

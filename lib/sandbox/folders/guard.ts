@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, rmdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, readlinkSync, realpathSync, renameSync, rmdirSync } from 'node:fs';
 import { dirname, join, posix, relative } from 'node:path';
 import type { Mount } from '../backends/types.ts';
 import { repositoryFile } from '../config/files.ts';
@@ -10,6 +10,7 @@ import { codeOf, SandboxError } from '../shared/errors.ts';
 import { isWithin } from '../shared/host-paths.ts';
 import { printable } from '../shared/text.ts';
 import { withLock } from '../state/lock.ts';
+import { actedOnIn, type Loose } from './acted-on.ts';
 import { bytesOf, findGit, type GitPlace } from './find-git.ts';
 import { type FolderRecord, folderRecords } from './record.ts';
 
@@ -43,7 +44,9 @@ function holdName(path: string): void {
 /** Gives the mounts that make git's folders and our settings read-only in a workspace, whether or not they exist. */
 export async function raiseGuard(record: FolderRecord, workspace: Mount, { signal }: Operation): Promise<Mount[]> {
   const folder = workspace.source;
-  const { places } = await findGit(folder, signal);
+  if (isWithin(folder, record.repo.commonDir) && entryAt(join(record.repo.commonDir, 'HEAD')))
+    throw cannotGuard(`${folder} is in a git directory.`);
+  const [actedOn, { places }] = await Promise.all([actedOnIn(folder, record.repo), findGit(folder, signal)]);
   if (places.length > MAX_REPOSITORIES) throw cannotGuard(`${folder} holds over ${MAX_REPOSITORIES} repositories.`);
   const paths = places.map(({ path }) => bytesOf(path).toString());
   const odd = paths.find((path) => !entryAt(path));
@@ -51,26 +54,30 @@ export async function raiseGuard(record: FolderRecord, workspace: Mount, { signa
   if (paths.includes(folder)) throw cannotGuard(`${folder} is itself a git directory.`);
 
   const names = [join(folder, '.git'), repositoryFile(folder)];
+  const readOnly = [...new Set([...names, ...paths, ...actedOn.held])];
+  const loose = actedOn.loose.filter(({ path }) => !readOnly.some((outer) => isWithin(path, outer)));
   await withLock(lockOf(folder), async () => {
     const shared = heldByOthers(record);
     const placeholders = names.filter((path) => !entryAt(path) || shared.includes(path));
-    record.guard = { folder, placeholders, known: places.map(({ identity }) => identity) };
+    record.guard = { folder, placeholders, known: places.map(({ identity }) => identity), loose };
     saveRecordIn(sandboxFolder(record.name), record);
     placeholders.forEach(holdName);
   });
-  const held = [...new Set([...names, ...paths])].filter((path) => entryAt(path)?.isSymbolicLink() === false);
-  return held
+  const held = readOnly.filter((path) => entryAt(path)?.isSymbolicLink() === false);
+  // A folder that is mounted on itself stays writable, and cannot be renamed.
+  return [...new Set([...held, ...actedOn.above])]
+    .sort((a, b) => a.length - b.length)
     .filter((path) => !held.some((outer) => outer !== path && isWithin(path, outer)))
     .map((source) => ({
       source,
       target: posix.join(workspace.target, relative(folder, source)),
-      readOnly: true,
+      readOnly: held.includes(source),
       ours: false,
     }));
 }
 
 /** Renames what makes a folder a repository, and gives its old and new path. Nothing is deleted. */
-function disarm({ path, kind }: GitPlace): [string, string] | undefined {
+function disarm({ path, kind }: Omit<GitPlace, 'identity'>): [string, string] | undefined {
   const inside = entryAt(bytesOf(path))?.isDirectory() ? readdirSync(bytesOf(path), 'latin1') : undefined;
   // Another sandbox's placeholder.
   if (inside?.length === 0) return undefined;
@@ -83,18 +90,29 @@ function disarm({ path, kind }: GitPlace): [string, string] | undefined {
   return [bytesOf(from).toString(), bytesOf(to).toString()];
 }
 
+function isChanged({ path, link }: Loose): boolean {
+  try {
+    return readlinkSync(path) !== link;
+  } catch (error) {
+    return codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR';
+  }
+}
+
 /** Once the sandbox has ended. No mount can forbid a name in every subfolder, so new repositories are disarmed here. */
 export async function lowerGuard(record: FolderRecord, { onProgress }: Operation): Promise<void> {
   if (!record.guard) return;
-  const { folder, known, placeholders } = record.guard;
+  const { folder, known, loose, placeholders } = record.guard;
   const warn = (message: string): void => onProgress?.({ type: 'notice', message: printable(message) });
   const { places, unread } = await findGit(folder);
   await withLock(lockOf(folder), async () => {
     // Deepest first, so that no path has changed by its turn.
-    for (const place of places.reverse().filter(({ identity }) => !known.includes(identity))) {
+    const fresh = places.reverse().filter(({ identity }) => !known.includes(identity));
+    const changed = loose.filter(isChanged).map(({ path }) => Buffer.from(path).toString('latin1'));
+    for (const place of [...fresh, ...changed.map((path) => ({ path, kind: 'link' as const }))]) {
       try {
         const [from, to] = disarm(place) ?? [];
-        if (from) warn(`${from} is new, and git would run its hooks. It is now ${to}; rename it back if you trust it.`);
+        if (from)
+          warn(`${from} is new, and git would run what it holds. It is now ${to}; rename it back if you trust it.`);
       } catch (error) {
         if (codeOf(error) !== 'ENOENT') unread.push(bytesOf(place.path).toString());
       }

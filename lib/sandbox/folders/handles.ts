@@ -1,10 +1,17 @@
 import { didYouMean } from '../config/suggest.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { checkOptions, OPERATION_KINDS, type OptionKinds, POLICY_KINDS } from '../shared/options.ts';
 import { type Folders, type Policy, type Prepared, prepareOverFolders, type StagePolicy } from './over-folders.ts';
 import { type OwnedOptions, OwnedSandbox } from './owned-handle.ts';
 
 const MAX_STAGES = 32;
+
+function kindsFor(branch: SandboxRecord | undefined): OptionKinds {
+  // The mounts' own check reports all their problems at once.
+  const folders: OptionKinds = branch ? {} : { folder: 'any', layout: 'any', protectGit: 'boolean' };
+  return { ...folders, ...POLICY_KINDS, lazy: 'boolean', whenUnavailable: ['throw', 'refuse'], ...OPERATION_KINDS };
+}
 
 export interface FolderSandboxOptions extends Folders, Policy, OwnedOptions {}
 
@@ -58,6 +65,7 @@ export async function folderSandbox(
   cwd: string,
   branch?: SandboxRecord,
 ): Promise<FolderSandbox> {
+  checkOptions(options, kindsFor(branch));
   return ready(new FolderSandbox([await prepare(options, cwd, branch)], options), options);
 }
 
@@ -66,6 +74,7 @@ export async function pipeline<Stage extends string>(
   cwd: string,
   branch?: SandboxRecord,
 ): Promise<Pipeline<Stage>> {
+  checkOptions(options, { ...kindsFor(branch), stages: 'any' });
   const stages = Object.entries<Policy | undefined>(options.stages ?? {});
   const odd = stages.find(([, policy]) =>
     Object.keys(policy ?? { none: 0 }).some((key) => key !== 'profile' && key !== 'config'),

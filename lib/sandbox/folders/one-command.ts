@@ -1,17 +1,14 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { bubblewrapBackend, launch } from '../backends/bubblewrap/backend.ts';
 import type { Plan } from '../backends/types.ts';
-import { brokerArguments, helperEnv } from '../broker/client.ts';
 import type { ProcessExit } from '../channel/process-link.ts';
 import { checkCommand, type ProcessOptions, type SandboxProcess } from '../exec/process.ts';
 import { prepareMountPoints } from '../lifecycle/mount-points.ts';
 import { GRACE_MS, UNATTENDED } from '../shared/commands.ts';
 import { shellLine } from '../shared/text.ts';
-import { makePrivateFolder, statePath } from '../state/home.ts';
 import { makePipes, type Pipe } from '../worker/pipes.ts';
 import { signalSession } from '../worker/process-table.ts';
 import { configuredEnv } from '../workspace/env.ts';
@@ -19,19 +16,6 @@ import type { FolderRecord } from './record.ts';
 
 // One command with no network and no terminal needs nothing that the broker and the worker do, and starting those two
 // would take longer than all the rest. So on bubblewrap it is the plan's main process.
-
-/** Leaves a shell that starts a broker, which clears up, if this process ends and the sandbox's folder is still there. */
-function arrangeUndertaker({ folder }: Plan): void {
-  makePrivateFolder(statePath('run'));
-  const args = ['-c', 'read -r never; [ ! -e "$0" ] || exec "$@"', folder, process.execPath, ...brokerArguments()];
-  const child = spawn('/bin/sh', args, {
-    cwd: '/',
-    env: helperEnv(),
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-  });
-  child.on('error', () => {}).unref();
-}
 
 /** It goes through a pipe, so that no variable's value reaches the disk or a command line. */
 function scriptFor({ config }: FolderRecord, { argv, cwd = '/', env }: ProcessOptions): string {
@@ -60,7 +44,6 @@ export async function spawnAsMain(
   const [input, output, errors] = (await pipes) as [Pipe, Pipe, Pipe];
   const descriptors = [input.read, output.write, errors.write];
   const launching = launch(record.engine, complete, {}, { descriptors, script: scriptFor(record, options) });
-  arrangeUndertaker(plan);
   const { launcher, init } = await launching.finally(() => {
     for (const descriptor of descriptors) closeSync(descriptor);
   });

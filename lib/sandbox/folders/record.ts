@@ -4,6 +4,7 @@ import { readRecord } from '../records/store.ts';
 import { codeOf, unlessMissing } from '../shared/errors.ts';
 import { statePath } from '../state/home.ts';
 import { livePid, processId } from '../state/process-id.ts';
+import type { Loose } from './acted-on.ts';
 
 /** What keeps a sandbox from planting something in a folder that git or we would later act on. */
 interface Guard {
@@ -12,6 +13,7 @@ interface Guard {
   known: string[];
   /** Empty folders that hold a name against the sandbox, and go with the last one that needs them. */
   placeholders: string[];
+  loose: Loose[];
 }
 
 /** A sandbox with no branch of its own. It lasts no longer than the process that made it. */

@@ -18,6 +18,7 @@ import { withLock } from '../state/lock.ts';
 import { endFolderSandbox } from './end.ts';
 import type { Paths } from './layout.ts';
 import { type FolderRecord, newFolderName } from './record.ts';
+import { arrangeUndertaker } from './undertaker.ts';
 
 /** What a sandbox without a branch of its own is made over. */
 export interface Site {
@@ -69,9 +70,12 @@ export async function startOwned(site: Site, operation: Operation): Promise<Star
     ...{ state: 'creating', createdAt: new Date().toISOString() },
   };
   const folders = foldersOf(record);
+  let dismiss = (): void => {};
   const start = async (): Promise<StartedFolder> => {
     operation.onProgress?.({ type: 'step', message: `Starting a sandbox on ${engine.backend}` });
     saveRecordIn(folders.root, record);
+    // Before anything is put in the user's folder, and until a broker knows of the sandbox.
+    dismiss = arrangeUndertaker(folders.root);
     makePrivateFolder(folders.control);
     makeHome(folders.home);
     const mounts = await site.mounts(record);
@@ -82,6 +86,7 @@ export async function startOwned(site: Site, operation: Operation): Promise<Star
     else {
       writeControlFiles(record, site.hostGitConfig ?? [], added);
       await (await import('../lifecycle/launch.ts')).startPlan(record, plan, operation);
+      dismiss();
     }
     operation.signal?.throwIfAborted();
     saveRecordIn(folders.root, Object.assign(record, { state: 'running' }));
@@ -96,7 +101,7 @@ export async function startOwned(site: Site, operation: Operation): Promise<Star
     return await withLock(sandboxLock(record.name), start);
   } catch (error) {
     // What cannot be undone now stays on record, for the broker or `prune`.
-    await endFolderSandbox(record.name).catch(() => {});
+    await endFolderSandbox(record.name).then(dismiss, () => {});
     operation.signal?.throwIfAborted();
     throw error;
   }

@@ -1,5 +1,5 @@
-import { realpathSync, statSync } from 'node:fs';
-import { join, posix, resolve } from 'node:path';
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, posix, resolve } from 'node:path';
 import type { Engine, Mount } from '../backends/types.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { expandHome, homeOf, isWithin, spellingsOf } from '../shared/host-paths.ts';
@@ -20,6 +20,12 @@ export interface WantedMount {
   workspace?: boolean;
 }
 
+/** A place that does not exist yet may come to, behind a link further up. */
+function spellingsToCome(path: string): string[] {
+  if (existsSync(path) || dirname(path) === path) return spellingsOf(path);
+  return spellingsToCome(dirname(path)).map((folder) => join(folder, basename(path)));
+}
+
 const KERNEL = ['/proc', '/sys', '/dev'];
 /** Nothing is mounted in these, or over them. */
 const CLOSED = [...KERNEL, '/agent-infra', '/opt/agent-infra', '/opt/host', '/share', INSIDE.run, INSIDE.workspace];
@@ -37,13 +43,13 @@ function engineSockets(engine: Pick<Engine, 'env'> | undefined): string[] {
     ...urls.flatMap((url) => (url?.startsWith('unix:') ? url.replace(/^unix:(\/\/)?/, '') : [])),
     ...runtime.flatMap((folder) => system.map((name) => join(folder, name))),
     ...[...personal, '.local/share/containers/podman/machine'].map((name) => join(homeOf(env), name)),
-  ].flatMap(spellingsOf);
+  ].flatMap(spellingsToCome);
 }
 
 const overlap = (a: string, b: string): boolean => isWithin(a, b) || isWithin(b, a);
 
 function sourceProblem(real: string, { folder }: WantedMount, sockets: string[]): string | undefined {
-  const state = spellingsOf(statePath()).find((path) => overlap(real, path));
+  const state = spellingsToCome(statePath()).find((path) => overlap(real, path));
   if (state) return `${isWithin(real, state) ? 'is in' : 'contains'} agent-infra's state folder, ${state}`;
   const socket = sockets.find((path) => overlap(real, path));
   if (socket) return `${isWithin(real, socket) ? 'is' : `contains ${socket}, which is`} where an engine listens`;

@@ -100,6 +100,12 @@ oneEngine(
       expect((await pipeline.exec('echo $ROLE; cat README.md')).stdout).toBe('review\nhello\n');
     });
 
+    test('an option that is not known is refused, not passed over', async () => {
+      const typo = { folder: folder('typo'), readOnly: true };
+      for (const call of [createFolderSandbox, () => createPipeline({ ...typo, stages: { a: {} } })])
+        await expect(call(typo)).rejects.toMatchObject({ code: 'INVALID_OPTION' });
+    });
+
     test('with no backend there is an error, or by choice a handle that warns and runs nothing', async () => {
       const engine = world.write(join(world.root, 'broken/docker'), '#!/bin/sh\nexit 1\n', 0o755);
       const options = { folder: folder('unrun'), config: { backend: 'docker' as const, engine } };

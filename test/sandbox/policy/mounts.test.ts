@@ -24,6 +24,13 @@ test("the state folder and an engine's socket are refused, with what holds them 
   expect(checkMounts([mount(data)], engine)).toEqual([{ source: data, target: '/data', readOnly: true, ours: false }]);
 });
 
+test('so is the folder where a stopped engine will listen, behind a link', () => {
+  const real = world.mkdir(join(world.root, 'stopped'));
+  symlinkSync(real, join(world.root, 'alias'));
+  const engine = { env: { DOCKER_HOST: `unix://${world.root}/alias/run/sock` } };
+  expect(() => checkMounts([mount(real)], engine)).toThrow(/where an engine listens/);
+});
+
 test('a source is not followed out of a folder that a sandbox writes', () => {
   const project = world.mkdir(join(world.root, 'project'));
   symlinkSync(data, join(project, 'data'));
