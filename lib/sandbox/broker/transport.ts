@@ -5,6 +5,7 @@ import { backendOf } from '../backends/index.ts';
 import type { Engine } from '../backends/types.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
 import { type BaseRecord, foldersOf, instanceOf } from '../records/record.ts';
+import { onceReady } from '../remote/plan.ts';
 import { INSIDE } from '../shared/layout.ts';
 
 const RECONNECT_MS = 100;
@@ -22,9 +23,10 @@ export async function openTransport(
   onConnection: (stream: Duplex) => void,
 ): Promise<Transport> {
   if (record.engine.channel === 'exec') {
+    const relay = ['node', INSIDE.worker, 'relay'];
     const dial = (): void => {
       const engine = engineNow();
-      const stream = backendOf(engine).dial?.(engine, instanceOf(record), ['node', INSIDE.worker, 'relay']);
+      const stream = backendOf(engine).dial?.(engine, instanceOf(record), engine.remote ? onceReady(relay) : relay);
       if (stream) onConnection(stream);
     };
     return { dial, close: () => {} };

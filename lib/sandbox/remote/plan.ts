@@ -57,14 +57,25 @@ function copyOf({ source, target, ours }: Mount): Copy[] {
   );
 }
 
+const READY_VARIABLE = 'AGENT_INFRA_READY_FILE';
+
+/**
+ * A command that fails until this start's files have come. Before that the volume has the last run's, which the agent
+ * could write, and a pod has not been found to be isolated.
+ */
+export function onceReady(command: string[]): string[] {
+  return ['sh', '-c', `[ -e "$${READY_VARIABLE}" ] && exec "$@"`, 'sh', ...command];
+}
+
 /**
  * Turns a plan for this machine into one that has no mounts, and the copies that stand in for them. Its command waits
  * for the file `ready`, which is to be sent last.
  */
 export function remotePlanOf(local: Plan, ready: string): { plan: Plan; copies: Copy[] } {
   const wait = ['sh', '-c', 'until [ -e "$0" ]; do sleep 0.02; done; exec "$@"', ready];
+  const env = { ...local.env, [READY_VARIABLE]: ready };
   return {
-    plan: { ...local, mounts: [], volumes: VOLUMES, user: USER, command: [...wait, ...local.command] },
+    plan: { ...local, env, mounts: [], volumes: VOLUMES, user: USER, command: [...wait, ...local.command] },
     copies: local.mounts.flatMap(copyOf),
   };
 }

@@ -1,7 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Plan } from '../../../lib/sandbox/backends/types.ts';
-import { remotePlanOf } from '../../../lib/sandbox/remote/plan.ts';
+import { onceReady, remotePlanOf } from '../../../lib/sandbox/remote/plan.ts';
 import { decide } from '../../../lib/sandbox/remote/verdicts.ts';
 
 const sides = fc.record({ host: fc.boolean(), sandbox: fc.boolean() });
@@ -45,4 +46,13 @@ test('a remote plan has no mounts, and one that cannot be copied is refused by n
   });
   for (const target of ['/mnt/data', '/workspace-2', '/workspace/data', '/home/devuser/.aws', '/etc/passwd'])
     expect(() => remotePlanOf(planWith(target, false), '/ready')).toThrow(`cannot mount /from/here at ${target}`);
+});
+
+test("nothing runs from the volume before the start's own files have come", () => {
+  const [program, ...args] = onceReady(['echo', 'ran']);
+  const said = (ready: string) => {
+    const { env } = remotePlanOf(planWith('/share/tasks', false), ready).plan;
+    return spawnSync(program, args, { env: { ...env, PATH: process.env.PATH }, encoding: 'utf8' }).stdout;
+  };
+  expect([said(`${import.meta.filename}.absent`), said(import.meta.filename)]).toEqual(['', 'ran\n']);
 });
