@@ -115,7 +115,8 @@ export function commandsOf({ folder }: Settings): Record<string, string[]> {
       '--disable-admission-plugins=TaintNodesByCondition',
     ],
     'kube-controller-manager': [...controller, `--controllers=${controllers}`],
-    'kube-scheduler': controller,
+    // A pod whose claim's binding the scheduler has missed would otherwise wait five minutes for its next try.
+    'kube-scheduler': [...controller, '--pod-max-in-unschedulable-pods-duration=5s'],
     kubelet: [...client, '--config=kubelet.json', `--root-dir=${folder}/kubelet`, `--node-ip=${NODE_ADDRESS}`],
   };
 }
