@@ -23,8 +23,9 @@ export async function runScenario(scenario: Scenario, runs: number, signal: Abor
         entries.push({ cell: { engine: field.engine.name, column, samples: [] }, field });
       }
     }
+    const last = scenario.slow && !scenario.everyRun ? Math.min(runs, SLOW_RUNS) : runs;
     // Round 0 warms up and is not kept. Each round starts one cell later, so that none is always first.
-    for (let round = 0; round <= (scenario.slow && !scenario.everyRun ? Math.min(runs, SLOW_RUNS) : runs); round++) {
+    for (let round = scenario.once ? last : 0; round <= last; round++) {
       const first = round % entries.length;
       for (const entry of [...entries.slice(first), ...entries.slice(0, first)]) {
         const { cell, field } = entry;

@@ -55,6 +55,8 @@ export interface Scenario {
   files?: number;
   /** Gives the repository 20,000 commits and 10,000 refs. */
   history?: boolean;
+  /** Takes one sample and no warm-up, for a figure that hardly varies or that takes minutes. */
+  once?: boolean;
   /** Defaults to all. */
   backends?: string[];
   /** Gets one column ready on one engine. Sandboxes that are left are removed after the scenario. */

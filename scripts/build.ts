@@ -9,7 +9,7 @@ const common = { bundle: true, platform: 'node', outdir: dist, outExtension: { '
 
 /** These take milliseconds each to load, so a named import of one is put off until it is used. */
 const SLOW_IMPORT =
-  /^var (import_\w+) = (require\("node:(?:child_process|crypto|dns\/promises|https?|http2|tls|stream\/consumers)"\));$/gm;
+  /^var (import_\w+) = (require\("node:(?:child_process|crypto|dns\/promises|https?|http2|readline|tls|stream\/consumers)"\));$/gm;
 
 /**
  * Node loads CommonJS sooner than modules, but esbuild splits only modules. So the host's code is split as modules,

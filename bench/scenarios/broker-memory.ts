@@ -7,6 +7,7 @@ export default {
   unit: 'MB',
   columns: ['ai library'],
   slow: true,
+  once: true,
   backends: ['docker'],
   async prepare(field, column) {
     for (let made = 0; made < 50; made++) await readyBox(field, column);

@@ -10,6 +10,7 @@ export function withTenChanged(command: string, flags: string[], counted: (repor
     columns: ['ai CLI', 'git status', 'Node start'],
     files: 50_000,
     slow: true,
+    backends: ['docker'],
     async prepare(field, column) {
       if (column === 'Node start') return nodeStart(field);
       if (column === 'git status') {

@@ -3,6 +3,8 @@ import type { Scenario } from '../types.ts';
 
 export default {
   title: 'Create and first command, no broker running',
+  slow: true,
+  backends: ['docker', 'bubblewrap'],
   columns: SANDBOX_TOOLS,
   prepare: async (field, column) => async () => {
     await field.world.endBroker();

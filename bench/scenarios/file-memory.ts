@@ -32,6 +32,8 @@ require(library).openSandbox({ repo: '.', branch }).then(async (box) => {
 export default {
   title: `Write ${MEBIBYTES} MiB and read it back: the extra peaks of caller, broker and worker, added up`,
   unit: 'MB',
+  slow: true,
+  backends: ['docker', 'bubblewrap'],
   columns: ['ai library'],
   prepare: async (field) => async () => {
     await field.world.endBroker();

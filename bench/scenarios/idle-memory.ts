@@ -20,6 +20,7 @@ export default {
   unit: 'MB',
   columns: ['ai CLI'],
   slow: true,
+  once: true,
   async prepare(field, column) {
     const pids = await idleProcesses(field, column);
     return async () => megabytesOf(pids) / COUNT;

@@ -35,6 +35,7 @@ export default {
   title: `\`npm ci\` of ${PACKAGES} packages; by hand, on the host`,
   columns: ['ai CLI', 'by hand'],
   slow: true,
+  backends: ['docker'],
   async prepare(field, column) {
     if (!prepared.has(field)) await setUp(field);
     const box = column === 'ai CLI' ? await readyBox(field, column) : undefined;

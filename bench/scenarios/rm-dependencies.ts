@@ -10,6 +10,7 @@ export default {
   title: 'Remove with 16,000 ignored files; by hand, without them',
   columns: ['ai CLI', 'by hand'],
   slow: true,
+  backends: ['docker'],
   prepare: async (field, column) => async () => {
     const box = await readyBox(field, column);
     if (column === 'ai CLI') await box.exec(['node', '-e', INSTALL]);

@@ -9,6 +9,8 @@ export default {
   unit: 'MB',
   columns: ['ai CLI'],
   slow: true,
+  backends: ['bubblewrap'],
+  once: true,
   async prepare(field, column) {
     await useNpmProject(field);
     return async () => {

@@ -7,6 +7,8 @@ export default {
   title: 'Create until the first test passes, with an empty setup cache',
   columns: ['ai CLI'],
   slow: true,
+  backends: ['bubblewrap'],
+  once: true,
   async prepare(field) {
     await useNpmProject(field);
     return async () => {

@@ -8,6 +8,8 @@ export default {
   title: `Create until the first test passes, each of ${COUNT} with no pause between them`,
   columns: ['ai CLI'],
   slow: true,
+  backends: ['bubblewrap'],
+  once: true,
   async prepare(field, column) {
     await useNpmProject(field);
     return async () => {

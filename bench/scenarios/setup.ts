@@ -6,6 +6,7 @@ export default {
   title: 'Create until the first test passes, about 700 npm packages',
   columns: ['ai CLI', 'ai library', 'Sandcastle', 'devcontainer'],
   slow: true,
+  backends: ['docker', 'bubblewrap'],
   async prepare(field, column) {
     await useNpmProject(field);
     return async () => {

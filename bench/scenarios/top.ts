@@ -39,6 +39,8 @@ export function idleCpu(title: string, withTop: boolean, atMost: number): Scenar
     unit: '% of a core',
     columns: ['ai CLI'],
     slow: true,
+    backends: ['docker'],
+    once: true,
     async prepare(field) {
       const others = new Set(readdirSync('/proc').filter((pid) => !field.world.brokerPids().includes(Number(pid))));
       for (let made = 0; made < COUNT; made++) await readyBox(field, 'ai library');

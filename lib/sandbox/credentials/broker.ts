@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import type { Server } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { isDeepStrictEqual } from 'node:util';
 import { installedAgents } from '../agents/installed.ts';
 import type { FeatureLink } from '../broker/features.ts';
 import type { Link } from '../broker/link.ts';
@@ -64,6 +65,13 @@ export function credentialsLink(link: Link): FeatureLink {
 
   let gateway: Promise<Server> | undefined;
   let noting: NodeJS.Timeout | undefined;
+  let holding: NodeJS.Timeout | undefined;
+  let lastEnv: NodeJS.ProcessEnv | undefined;
+  function holdAll(env: NodeJS.ProcessEnv): void {
+    for (const id of providers) hold(link, id, env);
+    lastEnv = env;
+  }
+
   async function accept(stream: Duplex): Promise<void> {
     // TLS and the rest take time and memory, which a sandbox whose agent is idle should not cost.
     gateway ??= import('./gateway.ts').then(({ createGateway }) => createGateway(holder));
@@ -73,7 +81,10 @@ export function credentialsLink(link: Link): FeatureLink {
   return {
     listeners: { [GATEWAY_PORT]: accept },
     async onClient(env) {
-      for (const id of providers) hold(link, id, env);
+      // With the same variables, only a file can have changed what is held, and the command need not wait to hear.
+      clearTimeout(holding);
+      if (isDeepStrictEqual(env, lastEnv)) holding = setTimeout(holdAll, 1, env);
+      else holdAll(env);
       await followSettings(link);
       // This reads the agents' files, which the client's command need not wait for.
       clearTimeout(noting);
@@ -86,6 +97,6 @@ export function credentialsLink(link: Link): FeatureLink {
       });
       return [...new Set(lost)];
     },
-    close: () => clearTimeout(noting),
+    close: () => [noting, holding].forEach(clearTimeout),
   };
 }
