@@ -1,10 +1,10 @@
 import { rmSync } from 'node:fs';
 import { backendOf } from '../backends/index.ts';
 import { callIfRunning } from '../broker/client.ts';
-import { deleteFolder } from '../lifecycle/delete-folder.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
 import type { Operation } from '../progress.ts';
 import { instanceOf, sandboxFolder } from '../records/record.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { withLock } from '../state/lock.ts';
 import { lowerGuard } from './guard.ts';
 import { type FolderRecord, folderRecords, readFolderRecord } from './record.ts';

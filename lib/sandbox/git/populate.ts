@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { INCLUDE_REMOTES } from '../git-remotes/feature.ts';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import type { Operation } from '../progress.ts';
 import { branchRef, foldersOf, type SandboxRecord, type Submodule, worktreeGitDir } from '../records/record.ts';
-import { INCLUDE_REMOTES } from '../remotes/feature.ts';
 import { Git } from '../shared/git.ts';
 import { copyIndex } from '../shared/move-branch.ts';
 import { updateCopiedStore } from './copied-store.ts';

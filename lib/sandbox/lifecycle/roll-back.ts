@@ -8,7 +8,7 @@ import { unregisterWorktree } from '../git/worktree.ts';
 import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
-import { deleteFolder } from './delete-folder.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { type LeaveInstance, removeInstance } from './halt.ts';
 import { discard } from './launch.ts';
 import { writeCheckName } from './verify.ts';

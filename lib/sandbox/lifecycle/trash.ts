@@ -6,8 +6,8 @@ import { scanRecords } from '../records/store.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { records } from '../shared/text.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { withLock } from '../state/lock.ts';
-import { deleteFolder } from './delete-folder.ts';
 import { discard } from './launch.ts';
 
 const KEEP_MS = 14 * 24 * 60 * 60 * 1000;

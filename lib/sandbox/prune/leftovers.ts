@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { deleteFolder } from '../lifecycle/delete-folder.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { statePath } from '../state/home.ts';
 import { isLocked, staleLocks, sweepLocks } from '../state/lock.ts';
 import { livePid, processId } from '../state/process-id.ts';

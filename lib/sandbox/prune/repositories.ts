@@ -3,12 +3,12 @@ import { dirname, join } from 'node:path';
 import { GUARD_FOLDER, removeGuard } from '../git/guard.ts';
 import { commitOfIndex } from '../git/staged.ts';
 import { withRepositoryLock } from '../git/worktree.ts';
-import { deleteFolder } from '../lifecycle/delete-folder.ts';
 import { repositoryName } from '../records/names.ts';
 import { type Repository, WORKTREE_PREFIX } from '../records/record.ts';
 import { listRecords, scanRecords } from '../records/store.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { statePath } from '../state/home.ts';
 import { namesIn, type Pass } from './pass.ts';
 

@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
-import { deleteFolder } from '../lifecycle/delete-folder.ts';
 import { sandboxLock } from '../lifecycle/locked.ts';
 import { finishRemoval } from '../lifecycle/remove.ts';
 import { lostRecord, rollBack, wasUsed } from '../lifecycle/roll-back.ts';
 import { listTrash, purge } from '../lifecycle/trash.ts';
 import { type Stored, scanRecords, storedIn } from '../records/store.ts';
 import { shellQuote } from '../shared/text.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { tryLock } from '../state/lock.ts';
 import type { Pass } from './pass.ts';
 

@@ -1,7 +1,7 @@
 import { renameSync } from 'node:fs';
 import { backendOf } from '../backends/index.ts';
-import { deleteFolder } from '../lifecycle/delete-folder.ts';
 import { unlessMissing } from '../shared/errors.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { statePath } from '../state/home.ts';
 import { spareIn } from './spare.ts';
 

@@ -1,13 +1,13 @@
 import { basename, join } from 'node:path';
 import { installedAgents } from '../agents/installed.ts';
 import { featuresOf, workerOf } from '../broker/client.ts';
-import { deleteFolder } from '../lifecycle/delete-folder.ts';
 import type { Check } from '../lifecycle/verify.ts';
 import type { Operation } from '../progress.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
 import { toSandboxError } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { STAGING } from '../shared/setup-result.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { withLock } from '../state/lock.ts';
 import { addEntry, dropEntry, findEntry } from './cache.ts';
 import { runSetup } from './commands.ts';

@@ -1,10 +1,10 @@
 import { existsSync, renameSync, statfsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { deleteFolder } from '../lifecycle/delete-folder.ts';
 import type { Operation } from '../progress.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { run } from '../shared/run.ts';
+import { deleteFolder } from '../state/delete-folder.ts';
 import { aside, readyCopiesOf, TREE, trim } from './cache.ts';
 import { copyTree } from './copy-tree.ts';
 

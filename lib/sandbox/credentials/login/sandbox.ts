@@ -5,7 +5,6 @@ import { candidates, chooseEngine, tryEngine } from '../../backends/choose.ts';
 import type { BackendName } from '../../backends/types.ts';
 import { loadConfig } from '../../config/load.ts';
 import { create } from '../../lifecycle/create.ts';
-import { deleteFolder } from '../../lifecycle/delete-folder.ts';
 import { rollBack } from '../../lifecycle/roll-back.ts';
 import type { Operation } from '../../progress.ts';
 import { repositoryFolder, type SandboxRecord } from '../../records/record.ts';
@@ -13,6 +12,7 @@ import { listRecords } from '../../records/store.ts';
 import { SandboxError } from '../../shared/errors.ts';
 import { BOOKKEEPER, Git } from '../../shared/git.ts';
 import { run } from '../../shared/run.ts';
+import { deleteFolder } from '../../state/delete-folder.ts';
 import { makePrivateFolder, statePath } from '../../state/home.ts';
 import { withLock } from '../../state/lock.ts';
 

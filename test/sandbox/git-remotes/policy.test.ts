@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import * as v from 'valibot';
 import { expect, test } from 'vitest';
-import { wantedSchema } from '../../../lib/sandbox/remotes/fetch.ts';
-import { accountFor } from '../../../lib/sandbox/remotes/github.ts';
-import { pushRefusal } from '../../../lib/sandbox/remotes/push.ts';
-import { listRemotes, withoutCredentials } from '../../../lib/sandbox/remotes/remote-list.ts';
+import { wantedSchema } from '../../../lib/sandbox/git-remotes/fetch.ts';
+import { accountFor } from '../../../lib/sandbox/git-remotes/github.ts';
+import { pushRefusal } from '../../../lib/sandbox/git-remotes/push.ts';
+import { listRemotes, withoutCredentials } from '../../../lib/sandbox/git-remotes/remote-list.ts';
 import { rateLimit } from '../../../lib/sandbox/shared/rate-limit.ts';
 
 const options = { seed: 1, numRuns: 300 };
