@@ -27,8 +27,11 @@ export function onCluster(field: Field): Promise<string> {
 export async function barePod(field: Field, withVolume = false): Promise<Box> {
   const name = field.newBranch();
   const securityContext = {
-    ...{ runAsNonRoot: true, runAsUser: 1000, seccompProfile: { type: 'RuntimeDefault' } },
-    ...{ allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
+    runAsNonRoot: true,
+    runAsUser: 1000,
+    seccompProfile: { type: 'RuntimeDefault' },
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ['ALL'] },
   };
   const volumeMounts = withVolume ? [{ name, mountPath: '/workspace' }] : [];
   const container = {

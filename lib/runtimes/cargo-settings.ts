@@ -38,7 +38,9 @@ function indexes(host: HostRegistries): Index[] {
     if (name && ![...known.keys()].some((each) => variableOf(each) === variableOf(name))) known.set(name, {});
   }
   const named = [...known].map(([name, { index, token }]) => ({
-    ...{ table: 'registries' as const, name, url: sparse(host.env[`${variableOf(name)}_INDEX`] ?? index) },
+    table: 'registries' as const,
+    name,
+    url: sparse(host.env[`${variableOf(name)}_INDEX`] ?? index),
     token: host.env[`${variableOf(name)}_TOKEN`] || textOf(tableOf(saved[name]).token ?? token),
   }));
   const mirrors = tablesIn(source).map(([name, { registry }]) => ({ table: 'source', name, url: sparse(registry) }));

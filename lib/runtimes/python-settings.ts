@@ -26,7 +26,8 @@ function indexes({ env, read }: HostRegistries): Index[] {
     Array.from(text.matchAll(/(?:([\w-]+)=)?(https?:[^\s"']+)/g), ([, name, url = '']) => ({ name, url }));
   const tables = Object.values(tableOf(parseToml(read(UV_FILE)).index)).map(tableOf);
   const ofUv = tables.map(({ url, name, default: main, explicit }) => ({
-    ...{ url: textOf(url) ?? '', name: textOf(name) },
+    url: textOf(url) ?? '',
+    name: textOf(name),
     main: explicit ? undefined : Boolean(main),
   }));
   const main = listed(env.PIP_INDEX_URL || env.UV_DEFAULT_INDEX || env.UV_INDEX_URL || inFiles('index'));

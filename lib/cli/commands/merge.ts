@@ -30,7 +30,12 @@ export const command = defineCommand({
     if (squash && rebase) throw usageError('Give --squash or --rebase, not both.');
     if (seconds !== undefined && check === undefined) throw usageError('--check-timeout needs --check.');
     const options: MergeOptions = {
-      ...{ into, message, commit, check, remove: flags.rm, deleteBranch: flags['delete-branch'] },
+      into,
+      message,
+      commit,
+      check,
+      remove: flags.rm,
+      deleteBranch: flags['delete-branch'],
       strategy: squash ? 'squash' : rebase ? 'rebase' : 'merge',
       uncommitted: flags.uncommitted as MergeOptions['uncommitted'],
       checkTimeoutMs: seconds === undefined ? undefined : Number(seconds) * 1000,

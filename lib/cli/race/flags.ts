@@ -72,8 +72,14 @@ export function specOf(flags: RaceFlags): Omit<RaceOptions, 'repo' | 'name'> {
   if (prompt !== undefined && tasks !== undefined) throw usageError('Give -p or --tasks, not both.');
   if (flags['delete-branches'] && !flags.rm) throw usageError('--delete-branches needs --rm.');
   return {
-    ...{ prompt, check, base, tasks: tasks === undefined ? undefined : readTasks(tasks), ...settingsOf(flags) },
-    ...{ count: whole('-n', flags.count), jobs: whole('--jobs', flags.jobs), timeoutMs: milliseconds(flags.timeout) },
+    prompt,
+    check,
+    base,
+    tasks: tasks === undefined ? undefined : readTasks(tasks),
+    ...settingsOf(flags),
+    count: whole('-n', flags.count),
+    jobs: whole('--jobs', flags.jobs),
+    timeoutMs: milliseconds(flags.timeout),
     tools: tools?.flatMap((list) => list.trim().split(/[\s,]+/)).filter((name, at) => name || at === 0),
   };
 }

@@ -58,7 +58,9 @@ export function mergeAndShowPicks(options: MergeRaceOptions, json?: boolean): Pr
   };
   return withProgress((operation) =>
     mergeRace({
-      ...{ ...options, ...operation, onMerge },
+      ...options,
+      ...operation,
+      onMerge,
       acceptFlagged: options.acceptFlagged || ((flagged) => askAboutFlagged(flagged, operation.signal)),
     }),
   );

@@ -27,8 +27,11 @@ export const listTool = defineTool('list', {
   async run(_input, access) {
     const { usable, resumable } = await access.list();
     const sandboxes = (await describeAll(usable)).map(({ branch, state, ahead, changed, sync }) => ({
-      ...{ sandbox: branch, state, sync },
-      ...{ commits: ahead, uncommittedFiles: changed },
+      sandbox: branch,
+      state,
+      sync,
+      commits: ahead,
+      uncommittedFiles: changed,
     }));
     const newestFirst = resumable.map(({ branch }) => branch).reverse();
     return reply({ sandboxes, resumable: firstThatFit(newestFirst, MAX_TEXT_BYTES / 4) });

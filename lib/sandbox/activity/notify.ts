@@ -35,8 +35,12 @@ export async function notify(link: Link, activity: Activity, admit: Gate): Promi
   const message = printable(`${tool} ${what} in ${branch}`);
   const env = {
     ...link.hostEnv,
-    ...{ AGENT_INFRA_MESSAGE: message, AGENT_INFRA_BRANCH: branch, AGENT_INFRA_TOOL: tool, AGENT_INFRA_STATE: state },
-    ...{ AGENT_INFRA_EXIT_CODE: String(exitCode ?? ''), AGENT_INFRA_REPOSITORY: repo.root ?? repo.commonDir },
+    AGENT_INFRA_MESSAGE: message,
+    AGENT_INFRA_BRANCH: branch,
+    AGENT_INFRA_TOOL: tool,
+    AGENT_INFRA_STATE: state,
+    AGENT_INFRA_EXIT_CODE: String(exitCode ?? ''),
+    AGENT_INFRA_REPOSITORY: repo.root ?? repo.commonDir,
   };
   const commands = [
     ...(wanted.desktop ? [desktopCommand(message)] : []),

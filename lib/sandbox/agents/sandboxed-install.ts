@@ -38,8 +38,15 @@ export async function installInto(
     const resolver = join(makePrivateFolder(scratch), 'resolver');
     writeFileSync(resolver, 'hosts: files dns\n');
     const plan: Plan = {
-      ...{ name: 'install', hostname: 'install', folder: scratch, command: ['sh'] },
-      ...{ limits: {}, shmBytes: 2 ** 26, env: {}, labels: {}, relabel: false },
+      name: 'install',
+      hostname: 'install',
+      folder: scratch,
+      command: ['sh'],
+      limits: {},
+      shmBytes: 2 ** 26,
+      env: {},
+      labels: {},
+      relabel: false,
       user: { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 },
       mounts: [
         mount(folder, prefixOf(agent), false),

@@ -19,8 +19,14 @@ export function hostEngine(): Engine {
     throw new SandboxError('ENGINE_UNSUPPORTED', 'The host backend runs only on Linux.', 'Use Docker or Podman.');
   }
   return {
-    ...{ backend: 'host', binary: process.execPath, version: release(), env: {}, channel: 'socket' },
-    ...{ rootless: process.getuid?.() !== 0, selinux: false, enforces: { cpus: false, memory: false, pids: false } },
+    backend: 'host',
+    binary: process.execPath,
+    version: release(),
+    env: {},
+    channel: 'socket',
+    rootless: process.getuid?.() !== 0,
+    selinux: false,
+    enforces: { cpus: false, memory: false, pids: false },
     capacity: { cpus: availableParallelism(), memory: totalmem() },
   };
 }
@@ -48,9 +54,13 @@ async function start(engine: Engine, plan: Plan, { onProgress }: Operation): Pro
   const [file = '', ...args] = plan.command.map((word) => (word === INSIDE.worker ? root + word : word));
   // The plan's other variables name paths and a proxy that are not there.
   const env = {
-    ...{ HOME: homeOf(process.env), USER: process.env.USER, LANG: plan.env.LANG },
+    HOME: homeOf(process.env),
+    USER: process.env.USER,
+    LANG: plan.env.LANG,
     PATH: [dirname(engine.binary), ...pathFolders()].join(delimiter),
-    ...{ [MARK_VARIABLE]: root, [OWNED_VARIABLE]: plan.env[OWNED_VARIABLE], TMUX_TMPDIR: root },
+    [MARK_VARIABLE]: root,
+    [OWNED_VARIABLE]: plan.env[OWNED_VARIABLE],
+    TMUX_TMPDIR: root,
   };
   const log = local.openLog(plan);
   const child = spawn(file, args, { cwd: '/', env, detached: true, stdio: ['ignore', log, log] });

@@ -114,7 +114,11 @@ export async function saveCheckpoint(
     if (result) saved.push({ ...part, ...result });
   }
   const checkpoint: Stored = {
-    ...{ id, createdAt: new Date().toISOString(), kind, message: message.slice(0, 1000), head: saved[0]?.head ?? null },
+    id,
+    createdAt: new Date().toISOString(),
+    kind,
+    message: message.slice(0, 1000),
+    head: saved[0]?.head ?? null,
     files: saved.reduce((sum, { files }) => sum + files, 0),
     skipped: saved.flatMap(({ skipped }) => skipped),
     parts: saved.map(({ unit, path, manifest }) => ({ unit, path, manifest })),

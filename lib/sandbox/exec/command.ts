@@ -8,8 +8,14 @@ import { checkOptions, OPERATION_KINDS, type OptionKinds } from '../shared/optio
 const MAX_WORD_BYTES = 128 * 1024;
 
 const KINDS: OptionKinds = {
-  ...{ cwd: 'string', env: 'object', stdin: 'any', timeoutMs: 'number', maxOutputBytes: 'number' },
-  ...{ onStdout: 'function', onStderr: 'function', ...OPERATION_KINDS },
+  cwd: 'string',
+  env: 'object',
+  stdin: 'any',
+  timeoutMs: 'number',
+  maxOutputBytes: 'number',
+  onStdout: 'function',
+  onStderr: 'function',
+  ...OPERATION_KINDS,
 };
 
 function refuse(cause: string, hint: string): never {

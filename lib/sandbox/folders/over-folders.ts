@@ -93,7 +93,12 @@ export async function prepareOverFolders(options: Folders & StagePolicy, cwd: st
     const image = await imageOf(engine, config, repo, operation);
     return startOwned(
       {
-        ...{ repo, config, engine, image, paths, oneCommand },
+        repo,
+        config,
+        engine,
+        image,
+        paths,
+        oneCommand,
         mounts: async (record) => [...mounts, ...(guarded ? await raiseGuard(record, guarded, operation) : [])],
       },
       operation,

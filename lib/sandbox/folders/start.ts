@@ -66,8 +66,14 @@ export async function startOwned(site: Site, operation: Operation): Promise<Star
   const { repo, config, engine, image, beside, paths } = site;
   operation.signal?.throwIfAborted();
   const record: FolderRecord = {
-    ...{ ...newFolderName(), repo, config, engine, image, beside },
-    ...{ state: 'creating', createdAt: new Date().toISOString() },
+    ...newFolderName(),
+    repo,
+    config,
+    engine,
+    image,
+    beside,
+    state: 'creating',
+    createdAt: new Date().toISOString(),
   };
   const folders = foldersOf(record);
   let dismiss = (): void => {};

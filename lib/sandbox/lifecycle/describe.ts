@@ -51,13 +51,21 @@ export function describe(
   const folders = foldersOf(record);
   const nested = counts?.nestedRepositories ?? [];
   return {
-    ...{ branch, taskId, state, backend: record.engine.backend, repository: repo.root ?? repo.commonDir, worktree },
+    branch,
+    taskId,
+    state,
+    backend: record.engine.backend,
+    repository: repo.root ?? repo.commonDir,
+    worktree,
     ...{
       share: { common: folders.shareCommon, branch: folders.shareBranch },
       createdAt,
       sync: sync?.state ?? 'synced',
     },
-    ...{ ahead: counts?.ahead ?? null, changed: counts?.changed ?? null, nestedRepositories: nested, ports },
+    ahead: counts?.ahead ?? null,
+    changed: counts?.changed ?? null,
+    nestedRepositories: nested,
+    ports,
     conflicts,
     agent: agent ?? null,
     warnings: [

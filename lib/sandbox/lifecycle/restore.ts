@@ -59,7 +59,11 @@ export async function restoreSandbox(place: Place, typed: string, operation: Ope
   const name = nameForBranch(repo, branch);
   const record: SandboxRecord = {
     ...found.record,
-    ...{ name, branch, worktree: foldersOf({ name, repo }).workspace, state: 'stopped', changesAtStop: undefined },
+    name,
+    branch,
+    worktree: foldersOf({ name, repo }).workspace,
+    state: 'stopped',
+    changesAtStop: undefined,
     renamedFrom: undefined,
   };
   if (branch !== before) {

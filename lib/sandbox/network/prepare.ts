@@ -100,7 +100,12 @@ export async function prepareNetwork(record: BaseRecord): Promise<Contribution> 
     mounts: Object.entries(tools.places).map(([name, target]) => controlMount(record, name, target)),
     files: { ...tools.files, 'ca.pem': certificates },
     env: {
-      ...{ HTTP_PROXY: PROXY, HTTPS_PROXY: PROXY, NO_PROXY, http_proxy: PROXY, https_proxy: PROXY, no_proxy: NO_PROXY },
+      HTTP_PROXY: PROXY,
+      HTTPS_PROXY: PROXY,
+      NO_PROXY,
+      http_proxy: PROXY,
+      https_proxy: PROXY,
+      no_proxy: NO_PROXY,
       ...Object.fromEntries(caVariables.map((name) => [name, CA_FILE])),
       ...(registry && { COREPACK_NPM_REGISTRY: registry.url.replace(/\/$/, '') }),
       // Node 22 knows this too, but then prints a warning at each start.

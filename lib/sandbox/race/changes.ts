@@ -47,7 +47,9 @@ export async function measureChanges(git: Git, from: string, to: string, check?:
   const isHarmless = (path: string): boolean => isNew.has(path) && !TEST_SETTINGS.test(posix.basename(path));
   const listed = (some: string[]): string[] => some.slice(0, MAX_LISTED).map((path) => printable(path));
   return {
-    ...{ files: files.length, additions: total(0), deletions: total(1) },
+    files: files.length,
+    additions: total(0),
+    deletions: total(1),
     changedTests: listed(tests.filter((path) => !isHarmless(path))),
     addedTests: listed(tests.filter(isHarmless)),
   };

@@ -97,7 +97,15 @@ export async function planRace(place: Place, options: RaceOptions): Promise<Race
     chooseEngine(config, options),
   ]);
   return {
-    ...{ name, createdAt: new Date().toISOString(), digest: digestOf(options), start: { base, commit } },
-    ...{ ...DEFAULTS, check, profile, config: overrides, tasks, entrants },
+    name,
+    createdAt: new Date().toISOString(),
+    digest: digestOf(options),
+    start: { base, commit },
+    ...DEFAULTS,
+    check,
+    profile,
+    config: overrides,
+    tasks,
+    entrants,
   };
 }

@@ -36,7 +36,9 @@ async function drive(place: Place, record: RaceRecord, options: RaceOptions): Pr
   setMaxListeners(0, signal);
   const said = new Set<string>();
   const track: Track = {
-    ...{ place, race: record, signal },
+    place,
+    race: record,
+    signal,
     onProgress(event: ProgressEvent): void {
       if (!said.has(event.message)) options.onProgress?.(event);
       said.add(event.message);

@@ -79,8 +79,12 @@ export function describeRace(repo: Repository, record: RaceRecord): Race {
   const entrants = record.entrants.map(({ runId: _runId, ...entrant }) => entrant);
   const finished = entrants.every(({ phase }) => phase === 'done');
   return {
-    ...{ name, state: finished ? 'finished' : isLocked(lockOf(repo, name)) ? 'running' : 'interrupted' },
-    ...{ createdAt, base: start.commit, check, tasks },
+    name,
+    state: finished ? 'finished' : isLocked(lockOf(repo, name)) ? 'running' : 'interrupted',
+    createdAt,
+    base: start.commit,
+    check,
+    tasks,
     entrants: tasks.flatMap((task) => rank(entrants.filter((entrant) => entrant.task === task.name))),
   };
 }

@@ -57,13 +57,21 @@ export async function runCheck(
   await dropBranch({ ...record, branch });
   try {
     const { record: fresh } = await create({
-      ...{ repo: repo.root ?? repo.commonDir, branch, base: commit, signal, onProgress },
-      ...{ profile: options.profile, config: { ...options.overrides, backend: engine.backend } },
+      repo: repo.root ?? repo.commonDir,
+      branch,
+      base: commit,
+      signal,
+      onProgress,
+      profile: options.profile,
+      config: { ...options.overrides, backend: engine.backend },
     });
     onProgress?.({ type: 'step', message: `Checking the merged result: ${command}` });
     const { exitCode, timedOut, stdout, stderr } = await execInSandbox(fresh, {
-      ...{ argv: ['sh', '-c', `exec 2>&1\n${command}`], timeoutMs, signal },
-      ...{ maxOutputBytes: 64 * 1024, onStdout: log },
+      argv: ['sh', '-c', `exec 2>&1\n${command}`],
+      timeoutMs,
+      signal,
+      maxOutputBytes: 64 * 1024,
+      onStdout: log,
     });
     if (exitCode === 0 && !timedOut) return;
     const outcome = timedOut ? `did not end in ${timeoutMs / 1000} s` : `exited with ${exitCode}`;

@@ -130,7 +130,12 @@ export async function diffSandbox(sandbox: SandboxRecord, options: DiffOptions =
       options.patch === false ? { truncated: false } : readPatch(git, [mergeBase, tree, '--', ...paths], scratch),
     ]);
     const files = (chosen ?? all).map(({ path, oldPath, status, additions, deletions, binary }) => ({
-      ...{ path, oldPath, status, additions, deletions, binary },
+      path,
+      oldPath,
+      status,
+      additions,
+      deletions,
+      binary,
       uncommitted: !!work?.uncommitted.has(path),
     }));
     const total = (key: 'additions' | 'deletions'): number => files.reduce((sum, file) => sum + file[key], 0);
@@ -150,9 +155,17 @@ export async function diffSandbox(sandbox: SandboxRecord, options: DiffOptions =
       ...warn('Uncommitted work in submodules is not shown', submodules),
     ];
     return {
-      ...{ branch, base, mergeBase, head, commits: Number(commits) },
+      branch,
+      base,
+      mergeBase,
+      head,
+      commits: Number(commits),
       flagged: [...new Map(flags.flat().map((flag) => [flag.path, flag])).values()],
-      ...{ files, additions: total('additions'), deletions: total('deletions'), warnings, ...text },
+      files,
+      additions: total('additions'),
+      deletions: total('deletions'),
+      warnings,
+      ...text,
     };
   });
 }

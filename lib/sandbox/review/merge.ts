@@ -101,8 +101,19 @@ async function mergeLocked(record: SandboxRecord, into: string, options: MergeOp
   const plan = { record, config, strategy, into, target: target.tip, tip, message, signal };
   const composed = await compose(plan);
   const outcome: Merged = {
-    ...{ branch: record.branch, into, strategy, merged: false, commit: tip, from: target.tip, to: target.tip },
-    ...{ signed: 0, flagged: [], leftOut, removed: false, branchDeleted: false, warnings: [] },
+    branch: record.branch,
+    into,
+    strategy,
+    merged: false,
+    commit: tip,
+    from: target.tip,
+    to: target.tip,
+    signed: 0,
+    flagged: [],
+    leftOut,
+    removed: false,
+    branchDeleted: false,
+    warnings: [],
   };
   const { result } = composed;
   if (result === target.tip) return outcome;

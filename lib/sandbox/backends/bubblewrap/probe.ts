@@ -37,8 +37,17 @@ async function trial(binary: string, folder: string, { signal }: Operation): Pro
   const version = (await run(binary, ['--version'], options)).stdout.trim().replace('bubblewrap ', '');
   const user = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
   const plan: Plan = {
-    ...{ name: 'probe', hostname: 'probe', folder, user, command: ['node', '--version'] },
-    ...{ mounts: [], limits: {}, shmBytes: 2 ** 20, env: {}, labels: {}, relabel: false },
+    name: 'probe',
+    hostname: 'probe',
+    folder,
+    user,
+    command: ['node', '--version'],
+    mounts: [],
+    limits: {},
+    shmBytes: 2 ** 20,
+    env: {},
+    labels: {},
+    relabel: false,
   };
   const [file = '', ...args] = writeLauncher({ binary, version }, plan, folder);
   const { exitCode, stderr } = await run(file, args, { ...options, allowFailure: true });

@@ -97,7 +97,10 @@ export function podOf(plan: PodPlan): object {
     nodeSelector: Object.fromEntries(kubernetes.node_selector.map((pair) => pair.split('='))),
     imagePullSecrets: kubernetes.pull_secret ? [{ name: kubernetes.pull_secret }] : [],
     securityContext: {
-      ...{ runAsNonRoot: true, runAsUser: user.uid, runAsGroup: user.gid, fsGroup: user.gid },
+      runAsNonRoot: true,
+      runAsUser: user.uid,
+      runAsGroup: user.gid,
+      fsGroup: user.gid,
       // Otherwise each start would change the mode of every file on the volume.
       fsGroupChangePolicy: 'OnRootMismatch',
       seccompProfile: { type: 'RuntimeDefault' },

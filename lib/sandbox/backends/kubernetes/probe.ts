@@ -38,8 +38,13 @@ export function probeCluster(binary: string, settings: Config['kubernetes'], { s
       timeoutMs: PROBE_TIMEOUT_MS,
     });
     return {
-      ...{ ...client, env, version: JSON.parse(version).gitVersion.replace(/^v/, '') },
-      ...{ channel: 'exec', remote: true, rootless: false, selinux: false },
+      ...client,
+      env,
+      version: JSON.parse(version).gitVersion.replace(/^v/, ''),
+      channel: 'exec',
+      remote: true,
+      rootless: false,
+      selinux: false,
       // A limit on processes is the kubelet's, for all its pods.
       enforces: { cpus: true, memory: true, pids: false },
       // The nodes are not ours to see. What fits is for the scheduler to say.
