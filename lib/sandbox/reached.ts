@@ -20,15 +20,11 @@ export function reachedOver(record: BaseRecord, cwd: string, mounts: Place[]): R
       ? []
       : [writable(INSIDE.home), writable('/tmp'), { target: INSIDE.run, readOnly: true }];
   return {
-    ...{
-      name: record.name,
-      cwd,
-      roots: [...mounts, ...own].map(({ target, readOnly }) => ({ path: target, writable: !readOnly })),
-    },
-    ...{
-      commandTimeoutMs: commandTimeoutMs(record),
-      readyTimeoutMs: Math.ceil(record.config.policy.ready_timeout * 1000),
-    },
+    name: record.name,
+    cwd,
+    roots: [...mounts, ...own].map(({ target, readOnly }) => ({ path: target, writable: !readOnly })),
+    commandTimeoutMs: commandTimeoutMs(record),
+    readyTimeoutMs: Math.ceil(record.config.policy.ready_timeout * 1000),
   };
 }
 
