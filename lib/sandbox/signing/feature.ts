@@ -13,10 +13,10 @@ const ALLOWED_SIGNERS = 'signing/allowed-signers';
 const SETTINGS = 'signing/gitconfig';
 const SHIM = 'signing/ssh-keygen';
 
-/** Git runs one program both to make and to check an SSH signature. */
+/** Git runs one program both to make and to check an SSH signature. Reading CAs would double the time of a commit. */
 const SHIM_SCRIPT = `#!/bin/sh
 [ "$1 $2" = "-Y sign" ] || exec ssh-keygen "$@"
-exec node ${INSIDE.worker} git-sign "$@"
+NODE_OPTIONS= NODE_EXTRA_CA_CERTS= exec node ${INSIDE.worker} git-sign "$@"
 `;
 
 /** Imports the key, and trusts it as the user's own. */
