@@ -14,6 +14,8 @@ export default {
   prepare: async (field, column) => async () => {
     const box = await readyBox(field, column);
     if (column === 'ai CLI') await box.exec(['node', '-e', INSTALL]);
+    // The engine flushes the disk as it removes a container, and would be timed writing out the install.
+    await field.run('sync');
     return timed(() => field.remove(box));
   },
   targets: [
