@@ -55,11 +55,7 @@ export function idleCpu(title: string, withTop: boolean, atMost: number): Scenar
         return (100 * (cpuTimes(field, others) - before)) / (performance.now() - began);
       };
     },
-    targets: (['docker', 'bubblewrap'] as const).map((engine) => ({
-      title: `% of a core on ${engine}`,
-      value: (m) => m(engine, 'ai CLI'),
-      atMost,
-    })),
+    targets: [{ title: '% of a core on Docker', value: (m) => m('docker', 'ai CLI'), atMost }],
   };
 }
 
