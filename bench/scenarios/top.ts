@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Field } from '../field.ts';
 import { readyBox } from '../measure.ts';
+import { processes } from '../processes.ts';
 import type { Scenario } from '../types.ts';
 
 const COUNT = 20;
@@ -13,7 +14,7 @@ const MEASURE_MS = 30_000;
 function cpuTimes({ world }: Field, others: Set<string>): number {
   const read = (path: string): string => readFileSync(`/proc/${path}`, 'utf8');
   let total = 0;
-  for (const pid of readdirSync('/proc').filter((name) => /^\d+$/.test(name) && !others.has(name))) {
+  for (const pid of processes().filter((name) => !others.has(name))) {
     try {
       // A sandbox has the world's folder in its mounts, and the others have it in their environment.
       const ours =
@@ -42,7 +43,7 @@ export function idleCpu(title: string, withTop: boolean, atMost: number): Scenar
     backends: ['docker'],
     once: true,
     async prepare(field) {
-      const others = new Set(readdirSync('/proc').filter((pid) => !field.world.brokerPids().includes(Number(pid))));
+      const others = new Set(processes().filter((pid) => !field.world.brokerPids().includes(Number(pid))));
       for (let made = 0; made < COUNT; made++) await readyBox(field, 'ai library');
       if (withTop) {
         const terminal = await field.world.terminal({ command: ['ai', 'sandbox', 'top'] });

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Mount, Plan } from '../backends/types.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { isWithin } from '../shared/host-paths.ts';
 import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 
 /** The host's user means nothing there, and clusters refuse root. */
@@ -36,8 +37,6 @@ export interface Copy {
   /** `replace` the folder whole, fill it `once` for the sandbox's life, or add the files that are `missing`. */
   how: 'replace' | 'once' | 'missing';
 }
-
-const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWith(`${folder}/`);
 
 /** Git fills these, and the workspace. */
 const NOT_COPIED = [INSIDE.git, INSIDE.objects, `${INSIDE.control}/stores`];

@@ -22,7 +22,6 @@ const CONNECT_TIMEOUT_MS = 60_000;
 
 export interface Running {
   spare: Spare;
-  folder: string;
   /** The worker waits on it, so it closes if the instance ends. */
   connection: Socket;
 }
@@ -77,7 +76,7 @@ export async function makeSpare(model: Model): Promise<Running> {
     server.close();
     writeStored(join(folder, SPARE_FILE), spare);
     writeFileSync(join(folder, READY_FILE), '');
-    return { spare, folder, connection };
+    return { spare, connection };
   } catch (error) {
     server.close();
     await discardSpare(folder);

@@ -40,11 +40,11 @@ export function discardOldSpares(): void {
 }
 
 const readyFor = (commonDir: string): Running[] =>
-  [...running].filter(({ spare, folder }) => spare.repo.commonDir === commonDir && isReady(folder));
+  [...running].filter(({ spare }) => spare.repo.commonDir === commonDir && isReady(spare.plan.folder));
 
 async function discard(one: Running): Promise<void> {
   running.delete(one);
-  await discardSpare(one.folder).finally(() => one.connection.destroy());
+  await discardSpare(one.spare.plan.folder).finally(() => one.connection.destroy());
 }
 
 async function replenish(commonDir: string): Promise<void> {
@@ -59,7 +59,7 @@ async function replenish(commonDir: string): Promise<void> {
 
 async function startFor(model: Model): Promise<void> {
   for (const one of readyFor(model.record.repo.commonDir)) {
-    if (basename(one.folder).startsWith(spareKey(model.record))) return;
+    if (basename(one.spare.plan.folder).startsWith(spareKey(model.record))) return;
     await discard(one);
   }
   const one = await makeSpare(model);
