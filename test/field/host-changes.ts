@@ -66,6 +66,9 @@ export function hostChanges(world: World) {
     await until(async () => (await box.host('git log -1 --format=%s; git status --porcelain')) === 'a');
     expect(await box.host('git config core.hooksPath')).toContain(moved);
 
+    // `cp` fails on a file that goes while it reads, as a sync's lock files do.
+    await world.ok('ai', ['sandbox', 'sync', 'work'], { cwd: moved });
+    expect(existsSync(repo)).toBe(false);
     await world.ok('cp', ['-a', moved, repo], { cwd: world.root });
     expect(await listed(world, repo)).toEqual([]);
     expect(await failure(world, repo, 'create', 'work')).toMatchObject({ hint: expect.stringContaining('a copy') });

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createWriteStream, existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { createWriteStream, existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -7,6 +7,7 @@ import type { Peer } from '../../channel/calls.ts';
 import { SandboxError } from '../../shared/errors.ts';
 import { type Git, NO_FETCH } from '../../shared/git.ts';
 import { lfsPath, type Unit } from '../../shared/git-protocol.ts';
+import { makeFolderIn } from '../../shared/make-folder.ts';
 
 const MAX_PACK_BYTES = 4 * 1024 ** 3;
 const MAX_LFS_BYTES = 16 * 1024 ** 3;
@@ -86,7 +87,7 @@ function admit(quarantine: string, store: string): void {
     /^([0-9a-f]{2}\/[0-9a-f]+|pack\/pack-\w+\.\w+)$/.test(name),
   );
   for (const name of files.sort((a, b) => Number(a.endsWith('.idx')) - Number(b.endsWith('.idx')))) {
-    mkdirSync(dirname(join(store, name)), { recursive: true });
+    makeFolderIn(store, dirname(join(store, name)));
     if (!existsSync(join(store, name))) renameSync(join(quarantine, name), join(store, name));
   }
 }
@@ -106,7 +107,7 @@ async function importPack(source: Source, wants: string[], haves: string[], trus
     ...NO_FETCH,
   };
   rmSync(quarantine, { recursive: true, force: true });
-  mkdirSync(join(quarantine, 'pack'), { recursive: true });
+  makeFolderIn(store, join(quarantine, 'pack'));
   try {
     await receive(source, 'git.pack', { wants, haves, trustMirror }, async (input) => {
       const count = await objectCount(input);
@@ -146,7 +147,7 @@ export async function importLfsFiles(source: Source, oids: string[]): Promise<vo
     const path = lfsPath(oid, storage);
     if (existsSync(path)) continue;
     const aside = join(storage, `tmp/agent-infra-${source.id}`);
-    mkdirSync(dirname(aside), { recursive: true });
+    makeFolderIn(source.git.gitDir, dirname(aside));
     const hash = createHash('sha256');
     async function* hashed(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
       let size = 0;
@@ -166,7 +167,7 @@ export async function importLfsFiles(source: Source, oids: string[]): Promise<vo
           'Run `git lfs fsck` in the sandbox.',
         );
       }
-      mkdirSync(dirname(path), { recursive: true });
+      makeFolderIn(source.git.gitDir, dirname(path));
       renameSync(aside, path);
     } finally {
       rmSync(aside, { force: true });
