@@ -6,7 +6,7 @@ import type { Engine } from '../backends/types.ts';
 import { listenUnix } from '../channel/unix-socket.ts';
 import { type BaseRecord, foldersOf, instanceOf } from '../records/record.ts';
 import { onceReady } from '../remote/plan.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { INSIDE, plainNodeArgv } from '../shared/layout.ts';
 
 const RECONNECT_MS = 100;
 
@@ -23,7 +23,7 @@ export async function openTransport(
   onConnection: (stream: Duplex) => void,
 ): Promise<Transport> {
   if (record.engine.channel === 'exec') {
-    const relay = ['node', INSIDE.worker, 'relay'];
+    const relay = plainNodeArgv(INSIDE.worker, 'relay');
     const dial = (): void => {
       const engine = engineNow();
       const stream = backendOf(engine).dial?.(engine, instanceOf(record), engine.remote ? onceReady(relay) : relay);

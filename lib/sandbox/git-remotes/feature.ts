@@ -1,7 +1,7 @@
 import type { Feature } from '../features.ts';
 import { formatGitConfig, toEntries } from '../gitconfig/format.ts';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { INSIDE, PLAIN_NODE } from '../shared/layout.ts';
 import { listRemotes, type Remote } from './remote-list.ts';
 
 const FILE = 'gitconfig-remotes';
@@ -14,10 +14,10 @@ export const INCLUDE_REMOTES: GitConfigEntry = { key: 'include.path', value: `${
 
 const HELPERS = toEntries({
   // Git runs the helper as `git remote-agent-infra`, so an alias finds it whatever PATH is.
-  'alias.remote-agent-infra': `!exec node ${INSIDE.worker} git-remote`,
+  'alias.remote-agent-infra': `!${PLAIN_NODE} exec node ${INSIDE.worker} git-remote`,
   'lfs.standalonetransferagent': 'agent-infra',
-  'lfs.customtransfer.agent-infra.path': 'node',
-  'lfs.customtransfer.agent-infra.args': `${INSIDE.worker} git-lfs`,
+  'lfs.customtransfer.agent-infra.path': 'env',
+  'lfs.customtransfer.agent-infra.args': `${PLAIN_NODE} node ${INSIDE.worker} git-lfs`,
   'lfs.customtransfer.agent-infra.concurrent': 'false',
   'lfs.locksverify': 'false',
   'push.default': 'current',

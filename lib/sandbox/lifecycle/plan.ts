@@ -7,7 +7,7 @@ import { engineNetworkOf } from '../policy/feature.ts';
 import { shortHash, slug } from '../records/names.ts';
 import { type BaseRecord, foldersOf, instanceOf, worktreeGitDir } from '../records/record.ts';
 import { ownerId } from '../remote/owner.ts';
-import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
+import { INSIDE, PLAIN_NODE, SANDBOX_USER } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
 import { hostUser } from './control-files.ts';
 
@@ -72,7 +72,7 @@ export function planOf(record: BaseRecord, added: Contribution[]): Plan {
     command: [
       'sh',
       '-c',
-      'while NODE_OPTIONS= NODE_EXTRA_CA_CERTS= node "$@" "$NODE_OPTIONS" "$NODE_EXTRA_CA_CERTS"; [ $? -gt 128 ]; do sleep 0.2; done',
+      `while ${PLAIN_NODE} node "$@" "$NODE_OPTIONS" "$NODE_EXTRA_CA_CERTS"; [ $? -gt 128 ]; do sleep 0.2; done`,
       'sh',
       INSIDE.worker,
       'serve',

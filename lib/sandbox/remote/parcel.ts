@@ -7,7 +7,7 @@ import { readTemplate } from '../package-files.ts';
 import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import type { Unit } from '../shared/git-protocol.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { INSIDE, plainNodeArgv } from '../shared/layout.ts';
 import { printable } from '../shared/text.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
 import type { Copy } from './plan.ts';
@@ -64,15 +64,13 @@ export function notSent(why: string): SandboxError {
   );
 }
 
-const receiver = (): string[] => ['node', '-e', readTemplate('remote/receive.cjs')];
+const receiver = (): string[] => plainNodeArgv('-e', readTemplate('remote/receive.cjs'));
 const lineOf = (parcels: Parcel[]): string => `${JSON.stringify(parcels)}\n`;
 
 /** Sends parcels through the engine, to a sandbox that has no worker yet. */
 export async function sendByEngine(record: BaseRecord, parcels: Parcel[]): Promise<void> {
   const { engine } = record;
-  // The variables name files that have not come yet.
-  const command = ['sh', '-c', 'NODE_OPTIONS= NODE_EXTRA_CA_CERTS= exec "$@"', 'sh', ...receiver()];
-  const stream = backendOf(engine).dial?.(engine, instanceOf(record), command);
+  const stream = backendOf(engine).dial?.(engine, instanceOf(record), receiver());
   if (!stream) throw new Error(`${engine.backend} has no way to reach a sandbox.`);
   addAbortSignal(AbortSignal.timeout(TIMEOUT_MS), stream);
   const answer = await new Promise<string>((resolve) => {
@@ -86,7 +84,7 @@ export async function sendByEngine(record: BaseRecord, parcels: Parcel[]): Promi
 }
 
 export async function sendByWorker(record: SandboxRecord, parcels: Parcel[]): Promise<void> {
-  const request = { argv: receiver(), env: { NODE_EXTRA_CA_CERTS: '' }, bare: true, maxOutputBytes: 4096 };
+  const request = { argv: receiver(), bare: true, maxOutputBytes: 4096 };
   const { stdout, stderr } = await execInSandbox(record, { ...request, stdin: lineOf(parcels), timeoutMs: TIMEOUT_MS });
   if (stdout.trim() !== '.') throw notSent(stdout + stderr);
 }

@@ -5,6 +5,7 @@ import { execInSandbox } from '../exec/collect.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
+import { plainNodeArgv } from '../shared/layout.ts';
 import { run } from '../shared/run.ts';
 import { printable } from '../shared/text.ts';
 import { isServiceRunning } from './container.ts';
@@ -23,7 +24,7 @@ const PAUSE_MS = 200;
 
 /** Asked from inside the sandbox, where its programs will ask. */
 async function openPort(record: SandboxRecord, ports: number[], { signal }: Operation): Promise<number | undefined> {
-  const argv = ['node', '-e', PROBE, ...ports.map(String)];
+  const argv = plainNodeArgv('-e', PROBE, ...ports.map(String));
   const { stdout } = await execInSandbox(record, { argv, signal, timeoutMs: PROBE_TIMEOUT_MS, maxOutputBytes: 64 });
   return ports.find((port) => String(port) === stdout.trim());
 }

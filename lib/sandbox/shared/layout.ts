@@ -25,6 +25,22 @@ export const INSIDE = {
   run: `${ROOT}/tmp/.agent-infra`,
 } as const;
 
+/**
+ * For our own programs inside. The project's options could break them, and they make no TLS connection, so reading the
+ * certificates would only double their start.
+ */
+export const PLAIN_NODE_ENV = { NODE_OPTIONS: '', NODE_EXTRA_CA_CERTS: '' };
+
+/** The same, to put before a shell's command or after `env`. */
+export const PLAIN_NODE = Object.keys(PLAIN_NODE_ENV)
+  .map((name) => `${name}=`)
+  .join(' ');
+
+/** The same, as a command with Node's arguments. */
+export function plainNodeArgv(...args: string[]): string[] {
+  return ['sh', '-c', `${PLAIN_NODE} exec node "$@"`, 'sh', ...args];
+}
+
 /** Set for the worker of a sandbox that must not outlive its owner. */
 export const OWNED_VARIABLE = 'AGENT_INFRA_OWNED';
 

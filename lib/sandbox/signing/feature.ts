@@ -4,7 +4,7 @@ import { formatGitConfig, toEntries } from '../gitconfig/format.ts';
 import { type GitConfigEntry, isOn } from '../gitconfig/host-config.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { toSandboxError } from '../shared/errors.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { INSIDE, PLAIN_NODE } from '../shared/layout.ts';
 import { allowedSigners, openPgpPublicKey } from './public-keys.ts';
 import { findSigner, formatOf, hostSigns, SIGNING_SWITCHES } from './signer.ts';
 
@@ -13,10 +13,10 @@ const ALLOWED_SIGNERS = 'signing/allowed-signers';
 const SETTINGS = 'signing/gitconfig';
 const SHIM = 'signing/ssh-keygen';
 
-/** Git runs one program both to make and to check an SSH signature. Reading CAs would double the time of a commit. */
+/** Git runs one program both to make and to check an SSH signature. */
 const SHIM_SCRIPT = `#!/bin/sh
 [ "$1 $2" = "-Y sign" ] || exec ssh-keygen "$@"
-NODE_OPTIONS= NODE_EXTRA_CA_CERTS= exec node ${INSIDE.worker} git-sign "$@"
+${PLAIN_NODE} exec node ${INSIDE.worker} git-sign "$@"
 `;
 
 /** Imports the key, and trusts it as the user's own. */

@@ -6,7 +6,7 @@ import type { Check } from '../lifecycle/verify.ts';
 import { packageFile } from '../package-files.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { INSIDE, PLAIN_NODE } from '../shared/layout.ts';
 import { detectSetup } from './detect.ts';
 import { HELPER_FILE } from './files.ts';
 import { ENV_MARK, notSet, passedNames, unfinishedWarning } from './link.ts';
@@ -15,7 +15,7 @@ import { ENV_MARK, notSet, passedNames, unfinishedWarning } from './link.ts';
  * An attached editor takes its variables from a login shell. The values are asked for each time, so that none is
  * stored. Commands that the worker starts have them already, with their caller's changes.
  */
-const PROFILE = `[ -n "\${${ENV_MARK}:-}" ] || eval "$(NODE_OPTIONS= node ${INSIDE.worker} env 2>/dev/null)"\n`;
+const PROFILE = `[ -n "\${${ENV_MARK}:-}" ] || eval "$(${PLAIN_NODE} node ${INSIDE.worker} env 2>/dev/null)"\n`;
 
 export const workspaceFeature: Feature = {
   async prepare(record, { onProgress }) {

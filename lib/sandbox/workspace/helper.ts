@@ -2,7 +2,7 @@ import { execInSandbox } from '../exec/collect.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
-import { INSIDE } from '../shared/layout.ts';
+import { INSIDE, PLAIN_NODE_ENV } from '../shared/layout.ts';
 import { HELPER_FILE } from './files.ts';
 import type { Verbs } from './inside/main.ts';
 
@@ -17,8 +17,7 @@ export async function callHelper<Verb extends keyof Verbs>(
 ): Promise<Partial<Awaited<ReturnType<Verbs[Verb]>>> | null> {
   const { stdout, stderr, exitCode } = await execInSandbox(record, {
     argv: ['node', `${INSIDE.control}/${HELPER_FILE}`, verb],
-    // It makes no connection, and reading the certificates would double its start.
-    env: { NODE_EXTRA_CA_CERTS: '' },
+    env: PLAIN_NODE_ENV,
     bare: true,
     stdin: JSON.stringify(input ?? null),
     timeoutMs: TIME_LIMIT_MS,

@@ -59,9 +59,11 @@ oneEngine('remotes', (engine) => {
   });
 
   test("a partial clone's missing files and old LFS content arrive when they are needed", async () => {
+    // A project's options for Node must not reach the programs that fetch them.
+    const broken = 'NODE_OPTIONS=--require=./missing.js';
     expect(await ok('git rev-list --objects --missing=print HEAD')).toContain('?');
-    expect(await ok('git show HEAD~2:text')).toBe('first');
-    expect(await ok('cat a.bin; git cat-file --filters HEAD~2:a.bin')).toBe('new content\nold content');
+    expect(await ok(`${broken} git show HEAD~2:text`)).toBe('first');
+    expect(await ok(`cat a.bin; ${broken} git cat-file --filters HEAD~2:a.bin`)).toBe('new content\nold content');
   });
 
   test.each(['origin', 'ssh'])("fetch from %s moves none of the host's branches or tags", async (remote) => {

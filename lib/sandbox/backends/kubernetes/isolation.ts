@@ -1,5 +1,6 @@
 import { readTemplate } from '../../package-files.ts';
 import { SandboxError } from '../../shared/errors.ts';
+import { PLAIN_NODE } from '../../shared/layout.ts';
 import { printable } from '../../shared/text.ts';
 import type { Engine, Plan } from '../types.ts';
 import { attempt, list, placeOf, refusal } from './kubectl.ts';
@@ -15,7 +16,7 @@ export const AWAIT_VERDICT = ['sh', '-c', 'until [ -e "$0" ]; do sleep 0.02 || e
 /** Starts the check beside the plan's command, which does nothing until the host has sent it files. */
 export function withCheck(command: string[]): string[] {
   // A check that ends with no verdict ends the pod, whose log then says why.
-  const check = 'NODE_OPTIONS= NODE_EXTRA_CA_CERTS= node -e "$1" "$0"; [ -e "$0" ] || kill $$';
+  const check = `${PLAIN_NODE} node -e "$1" "$0"; [ -e "$0" ] || kill $$`;
   const script = `{ ${check}; } & shift; exec "$@"`;
   return ['sh', '-c', script, VERDICT, readTemplate('kubernetes/isolation.cjs'), ...command];
 }
