@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { oneEngine, until, useWorld } from '../../support/index.ts';
+import { waitForShared } from '../../support/shell-agent.ts';
 import { serve } from '../network/mocks.ts';
 import { startForge, TOKEN, useSshServer } from './forge.ts';
 
@@ -76,6 +78,21 @@ oneEngine('remotes', (engine) => {
     await ok(`git fetch ${remote} +main:main +main:refs/tags/made-inside`);
     expect(await world.git(repo, 'rev-parse', `${remote}/main`)).toBe(tip);
     expect(await own()).toBe(before);
+  });
+
+  test('a fetch inside is not overtaken by what the host fetches meanwhile, which follows it', async () => {
+    const tip = await upstream(`${COMMIT} Both; git push -q origin main; git rev-parse HEAD`);
+    // By its first `fetch` line, git has noted the refs that it will move.
+    const hold = `case $line in fetch*) : > /share/common/held; ${waitForShared('go')};; esac`;
+    const helper = `!while read -r line; do ${hold}; echo "$line"; done | node /agent-infra/control/worker.cjs git-remote`;
+    const fetching = inside(`git -c 'alias.remote-agent-infra=${helper}' fetch origin; git rev-parse origin/main`);
+    const [{ share }] = JSON.parse(await world.ok('ai', ['sandbox', 'ls', '--json'], { cwd: repo }));
+    await until(() => existsSync(join(share.common, 'held')));
+    await world.git(repo, 'fetch', '--no-tags', 'origin', 'main', 'main:refs/remotes/origin/extra');
+    await world.ok('ai', ['sandbox', 'sync', 'work'], { cwd: repo });
+    world.write(join(share.common, 'go'), '');
+    expect(await fetching).toMatchObject({ exitCode: 0, stdout: `${tip}\n` });
+    await until(async () => (await ok('git rev-parse origin/extra')) === tip);
   });
 
   test('pull, and a fetch of a pull request, work', async () => {

@@ -4,6 +4,7 @@ import { writeAtomic } from '../../shared/atomic-write.ts';
 import { unlessMissing } from '../../shared/errors.ts';
 import type { Git } from '../../shared/git.ts';
 import { MIRROR_FILE, MIRRORED_PREFIXES, type Mirror } from '../../shared/git-protocol.ts';
+import { isFetching, syncAfterFetches } from './fetches.ts';
 import { unreported } from './watch.ts';
 
 export function readMirror(git: Git): Mirror {
@@ -68,6 +69,15 @@ export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Pro
     if (movedInside && !ref.startsWith('refs/remotes/')) continue;
     if (inUse.includes(ref)) postpone(ref);
     else changes[ref] = next.refs[ref] ?? null;
+  }
+  // A fetch inside moves the host's remote-tracking refs first, and fails if it then finds its own moved.
+  const tracking = Object.keys(changes).filter((ref) => ref.startsWith('refs/remotes/'));
+  if (tracking.length > 0 && isFetching()) {
+    for (const ref of tracking) {
+      delete changes[ref];
+      postpone(ref);
+    }
+    void syncAfterFetches();
   }
   const paths = [...Object.keys(changes), 'packed-refs'].map((name) => join(git.gitDir, name));
   await unreported(paths, () =>
