@@ -7,6 +7,7 @@ import { MIRRORED_PREFIXES } from '../shared/git-protocol.ts';
 import { records, shellQuote } from '../shared/text.ts';
 import { refuseBusy } from './busy.ts';
 import { clashingBranch } from './ref-name.ts';
+import { withRepositoryLock } from './worktree.ts';
 
 export interface StartingPoint {
   commit: string;
@@ -84,7 +85,9 @@ export async function findStartingPoint(
 ): Promise<StartingPoint> {
   const git = new Git(place.gitDir);
   const format = '--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(worktreepath)';
-  const [listing, config] = await Promise.all([git.text(['for-each-ref', format, ...MIRRORED_PREFIXES]), hostConfig]);
+  const list = (): Promise<string> => git.text(['for-each-ref', format, ...MIRRORED_PREFIXES]);
+  // Git gives up on a worktree that another command is making or removing.
+  const [listing, config] = await Promise.all([list().catch(() => withRepositoryLock(place.repo, list)), hostConfig]);
   const all = records(listing).map((line) => line.split('\0'));
   const rows = all.filter(([, , target]) => !target);
   const remoteHeads = Object.fromEntries(
