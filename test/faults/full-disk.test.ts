@@ -31,6 +31,8 @@ oneEngine('a full disk', (engine) => {
       const [{ worktree, folder }] = await Promise.all([scene.create('x'), scene.create('big')]);
       await scene.sh('big', 'head -c 3000000 /dev/zero > big');
       const tip = await scene.sh('x', 'echo u > untracked; git commit-tree -p HEAD -m work HEAD^{tree} | tee ~/next');
+      // A first sync that was still under way would free its temporary files after the disk is filled.
+      await Promise.all([scene.ok('sync', 'x'), scene.ok('sync', 'big')]);
       await until(() => existsSync(join(world.state, 'reserve')));
 
       await fill();

@@ -84,6 +84,8 @@ eachEngine(
       onTestFinished(() => other.world.cleanup());
       await Promise.all([scene.open(), other.open()]);
       const [{ folder, worktree }] = await Promise.all([scene.create('x'), other.create('x')]);
+      // The first sync writes in the folder that is about to be deleted.
+      await scene.ok('sync', 'x');
       writeFileSync(join(worktree, 'a.txt'), 'staged\n');
       await scene.world.git(worktree, 'add', 'a.txt');
       await scene.world.endBroker();

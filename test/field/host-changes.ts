@@ -57,6 +57,8 @@ export function hostChanges(world: World) {
     const [box, gone] = await Promise.all([createBox(world, repo, 'work'), createBox(world, repo, 'gone')]);
     await box.sh('echo shared > /share/common/note; echo here > /tmp/alive');
     await gone.ai('rm');
+    // A git that is writing a ref as the repository moves makes the ref's folders again, at the old path.
+    await box.ai('sync');
 
     const moved = join(world.root, 'after');
     renameSync(repo, moved);
@@ -73,8 +75,9 @@ export function hostChanges(world: World) {
     expect(await listed(world, repo)).toEqual([]);
     expect(await failure(world, repo, 'create', 'work')).toMatchObject({ hint: expect.stringContaining('a copy') });
 
-    // As a move to another disk does it.
-    await world.ok('rm', ['-rf', moved], { cwd: world.root });
+    // As a move to another disk does it. It goes aside first, or sync could put back the refs that `rm` has deleted.
+    renameSync(moved, `${moved}.old`);
+    await world.ok('rm', ['-rf', `${moved}.old`], { cwd: world.root });
     expect(await inside(repo, 'git log --format=%s; cat /share/common/note')).toBe('a\nFirst commit\nshared');
     renameSync(repo, moved);
     await world.ok('ai', ['sandbox', 'restore', 'gone'], { cwd: moved });

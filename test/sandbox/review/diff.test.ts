@@ -93,11 +93,11 @@ oneEngine('diff', (engine) => {
   });
 
   test('a hostile worktree runs nothing, hides nothing and cannot drive the terminal', async () => {
+    const keys = ['filter.f.clean', 'diff.d.textconv', 'diff.d.command', 'diff.external'];
+    await s.configure(Object.fromEntries(keys.map((key) => [key, `touch ${s.mark}`])));
     await s.inside(`printf '* filter=f diff=d\\na.txt -diff\\n' > .gitattributes; printf 'hidden\\033[2J\\rx\\n' > a.txt
       echo x > "$(printf 'name\\033]0;x\\007\\nA')"; rm b.txt; mkfifo b.txt pipe
       git init -q nested; git -C nested config core.fsmonitor 'touch ${s.mark}'`);
-    for (const key of ['filter.f.clean', 'diff.d.textconv', 'diff.d.command', 'diff.external'])
-      await world.git(s.repo, 'config', key, `touch ${s.mark}`);
     const { stdout, exitCode } = await s.cli.ai('diff');
     expect(exitCode).toBe(0);
     expect(stdout).toMatch(/^! 1 change that/);

@@ -102,8 +102,8 @@ oneEngine('merge', (engine) => {
   });
 
   test('a filter that is configured after the start runs in no count, sync or look for uncommitted files', async () => {
+    await s.configure({ 'filter.late.clean': `touch ${s.mark}; cat` });
     await s.commit(`echo 'log filter=late' >> .gitattributes`);
-    await s.host(`git config filter.late.clean 'touch ${s.mark}; cat'`);
     // With its size unchanged, git has to read the file.
     await s.inside('git commit -q --allow-empty -m More; echo LOG > log');
     expect(await s.cli.info()).toMatchObject({ changed: 1 });

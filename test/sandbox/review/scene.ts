@@ -25,6 +25,11 @@ export async function makeScene(world: World, files: Record<string, string>) {
     ran: () => existsSync(mark),
     commit: (script: string, message = 'Work') =>
       inside(`${script}\ngit add -A; git commit -qm '${message}'; git rev-parse HEAD`),
+    /** Sets git's settings, and waits for a count in the background that has read the old ones. */
+    async configure(settings: Record<string, string>) {
+      for (const [key, value] of Object.entries(settings)) await world.git(repo, 'config', key, value);
+      await box.status();
+    },
     /** Everything of the user's that a merge could change. */
     state: () => host('git branch -v --no-abbrev; git ls-files -s; git status --porcelain --ignored; git diff'),
     async reset() {

@@ -1,13 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { until, type World } from '../../support/index.ts';
+import { isAlive, until, type World } from '../../support/index.ts';
 
 export async function setGlobal(world: World, settings: Record<string, string>) {
   for (const [key, value] of Object.entries(settings)) await world.ok('git', ['config', '--global', key, value]);
 }
 
-export function stopGpg(world: World) {
-  return world.run('gpgconf', ['--kill', 'all']);
+/** The agent ends a moment after `gpgconf` returns, and until then takes connections. */
+export async function stopGpg(world: World) {
+  const { stdout } = await world.run('gpg-connect-agent', ['--no-autostart', 'GETINFO pid', '/bye']);
+  const pid = Number(/^D (\d+)/.exec(stdout)?.[1]);
+  await world.run('gpgconf', ['--kill', 'all']);
+  if (pid) await until(() => !isAlive(pid));
 }
 
 /** Makes the user an OpenPGP key, and gives its fingerprint. The caller calls `stopGpg`. */

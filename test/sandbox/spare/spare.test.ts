@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createBox, eachEngine, endProcess, oneEngine, until, useWorld, type World } from '../../support/index.ts';
+import { createBox, eachEngine, oneEngine, until, useWorld, type World } from '../../support/index.ts';
 
 function folders(world: World) {
   const parent = join(world.state, 'spares');
@@ -10,9 +10,9 @@ function folders(world: World) {
 
 /** Waits for a spare, and gives its id. */
 async function ready(world: World) {
-  const find = () => folders(world).find((folder) => existsSync(join(folder, 'ready')));
-  await until(find, { timeoutMs: 90_000 });
-  return (find() as string).slice(-8);
+  // One that is being discarded is named after its instance.
+  const isReady = (folder: string) => !basename(folder).startsWith('ai-') && existsSync(join(folder, 'ready'));
+  return (await until(() => folders(world).find(isReady), { timeoutMs: 90_000 })).slice(-8);
 }
 
 /** What `prune` would remove that no record knows of. */
@@ -71,7 +71,7 @@ oneEngine('a spare that will not do', (engine) => {
 
     // Its broker was killed.
     await ready(world);
-    for (const pid of world.brokerPids()) await endProcess(pid);
+    await world.endBroker();
     expect(await hostOf('d')).toBe('sandbox-d');
 
     await ready(world);
