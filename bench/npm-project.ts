@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { namesIn } from '../lib/sandbox/prune/pass.ts';
+import { namesIn } from '../lib/sandbox/shared/errors.ts';
 import { readyCopiesOf } from '../lib/sandbox/workspace/cache.ts';
 import { machine } from '../test/support/machine.ts';
 import { until } from '../test/support/until.ts';

@@ -1,4 +1,4 @@
-import { diskUsage } from '../../lib/sandbox/prune/pass.ts';
+import { diskUsage } from '../../lib/sandbox/state/disk-usage.ts';
 import { clearAway, copiesMade, testedBox, useNpmProject } from '../npm-project.ts';
 import type { Scenario } from '../types.ts';
 

@@ -1,8 +1,7 @@
 import type { SandboxRecord } from '../sandbox/records/record.ts';
-import { someOf } from '../sandbox/review/changes.ts';
 import type { Flag } from '../sandbox/review/flags.ts';
 import { type Merged, type MergeOptions, mergeSandbox } from '../sandbox/review/merge.ts';
-import { plural, printable, shellQuote } from '../sandbox/shared/text.ts';
+import { plural, printable, shellQuote, someOf } from '../sandbox/shared/text.ts';
 import { letGpgAsk } from './gpg-terminal.ts';
 import { canPrompt, colors, errorColors, print, printJson, printNotice } from './output.ts';
 import { withProgress } from './progress.ts';

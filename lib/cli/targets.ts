@@ -1,6 +1,7 @@
 import { findRecord, recordsOf } from '../sandbox/records/find.ts';
 import { locate } from '../sandbox/records/locate.ts';
 import type { SandboxRecord } from '../sandbox/records/record.ts';
+import { inLanes } from '../sandbox/shared/concurrency.ts';
 import { toSandboxError } from '../sandbox/shared/errors.ts';
 import { usageError } from './command.ts';
 import { printError, printJson } from './output.ts';
@@ -32,23 +33,19 @@ export async function forEachSandbox<T>(
   show: (result: T) => void,
 ): Promise<number> {
   const results: unknown[] = [];
-  const queue = records.entries();
   let exitCode = 0;
-  const work = async (): Promise<void> => {
-    for (const [at, record] of queue) {
-      try {
-        const result = await act(record);
-        results[at] = result;
-        if (!json) show(result);
-      } catch (thrown) {
-        const error = toSandboxError(thrown);
-        results[at] = { branch: record.branch, error: { code: error.code, message: error.message, hint: error.hint } };
-        printError(error);
-        exitCode = 1;
-      }
+  await inLanes([...records.entries()], AT_ONCE, async ([at, record]) => {
+    try {
+      const result = await act(record);
+      results[at] = result;
+      if (!json) show(result);
+    } catch (thrown) {
+      const error = toSandboxError(thrown);
+      results[at] = { branch: record.branch, error: { code: error.code, message: error.message, hint: error.hint } };
+      printError(error);
+      exitCode = 1;
     }
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  });
   if (json) printJson(results);
   return exitCode;
 }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, test } from 'vitest';
-import { allSettled } from '../../lib/sandbox/shared/all-settled.ts';
+import { allSettled } from '../../lib/sandbox/shared/concurrency.ts';
 import { SHELL_AGENT } from '../sandbox/remote/contract.ts';
 import { onCluster } from '../support/cluster/suite.ts';
 import { addNamespace, channelsOf, joinCluster, podsIn, useSmallImage } from '../support/cluster/user.ts';

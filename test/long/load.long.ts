@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { openSandbox } from '../../lib/index.ts';
-import { allSettled } from '../../lib/sandbox/shared/all-settled.ts';
+import { allSettled } from '../../lib/sandbox/shared/concurrency.ts';
 import { Scene } from '../faults/scene.ts';
 import { eachEngine, useWorld } from '../support/index.ts';
 

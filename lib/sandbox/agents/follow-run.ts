@@ -1,6 +1,6 @@
 import { execInSandbox } from '../exec/collect.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { helperArgv } from './helper.ts';
+import { helperCommand } from './helper.ts';
 import { parseStatus } from './logs.ts';
 import type { RunStatus } from './run-log.ts';
 
@@ -29,7 +29,7 @@ export async function followRun(
   // An agent that tidies up with `pkill node` ends the helper, and perhaps nothing else.
   for (let tries = 0; tries < 20; tries++) {
     const { exitCode } = await execInSandbox(record, {
-      argv: helperArgv('follow'),
+      ...helperCommand('follow'),
       signal,
       onStdout,
       maxOutputBytes: 2,

@@ -1,6 +1,5 @@
-import { readdirSync } from 'node:fs';
 import { type SandboxRecord, sandboxFolder } from '../records/record.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn } from '../shared/errors.ts';
 import { statePath } from '../state/home.ts';
 import { readCached, writeStored } from '../state/store.ts';
 import type { AgentDefinition } from './definition.ts';
@@ -26,6 +25,6 @@ export function installedAgents(record: SandboxRecord): (AgentDefinition & Insta
 }
 
 export function mountedInstalls(): string[] {
-  const sandboxes = unlessMissing(() => readdirSync(statePath('sandboxes'))) ?? [];
+  const sandboxes = namesIn(statePath('sandboxes'));
   return sandboxes.flatMap(installedIn).flatMap(({ folder }) => folder ?? []);
 }

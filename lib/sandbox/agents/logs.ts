@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stripVTControlCharacters } from 'node:util';
 import * as v from 'valibot';
 import { featuresOf, tellBroker } from '../broker/client.ts';
 import type { Operation } from '../progress.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
-import { printable, records, shellQuote } from '../shared/text.ts';
+import { plainOutput, records, shellQuote } from '../shared/text.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
 import { callHelper } from './helper.ts';
 import {
@@ -110,8 +109,7 @@ function reader(record: SandboxRecord, { onOutput, onProgress }: LogOptions): (s
       for (const line of records(text.slice(offset, end))) {
         const parsed = v.safeParse(Line, line);
         if (!parsed.success) continue;
-        const plain = stripVTControlCharacters(parsed.output[1]).replace(/\r\n?/g, '\n');
-        onOutput?.(printable(plain, { multiline: true }), parsed.output[0]);
+        onOutput?.(plainOutput(parsed.output[1]), parsed.output[0]);
       }
       offset = end;
       if (segment >= status.segment) return;

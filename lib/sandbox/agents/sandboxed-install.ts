@@ -9,6 +9,7 @@ import { streamEngine } from '../image/stream.ts';
 import { readTemplate } from '../package-files.ts';
 import type { Operation } from '../progress.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { hostUser } from '../shared/host-paths.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import type { AgentDefinition } from './definition.ts';
 import { prefixOf } from './install.ts';
@@ -47,7 +48,7 @@ export async function installInto(
       env: {},
       labels: {},
       relabel: false,
-      user: { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 },
+      user: hostUser(),
       mounts: [
         mount(folder, prefixOf(agent), false),
         // On disk, since npm's cache for one agent takes hundreds of megabytes.

@@ -2,8 +2,10 @@ import { existsSync, renameSync, rmSync } from 'node:fs';
 import type { Operation } from '../progress.ts';
 import { TASKS_FOLDER } from '../records/find.ts';
 import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { writtenFolders } from '../shared/host-paths.ts';
 import { INSIDE } from '../shared/layout.ts';
-import { makePrivateFolder, statePath } from '../state/home.ts';
+import { someOf } from '../shared/text.ts';
+import { makePrivateFolder } from '../state/home.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
 import { credentialsOf } from './access.ts';
 import { briefing } from './briefing.ts';
@@ -12,14 +14,11 @@ import { callHelper } from './helper.ts';
 import { applySeed, type Seed, STAMP_FILE } from './seed/apply.ts';
 import { agentSeed, homeSeed, type PendingSeed, type SeedSource } from './seed/gather.ts';
 
-const MAX_NAMED = 5;
-
 function sourceOf({ repo }: SandboxRecord): SeedSource {
-  const ours = ['sandboxes', 'repositories', 'trash'].map((name) => statePath(name));
   return {
     env: process.env,
     repoRoot: repo.root,
-    writable: [...ours, ...(repo.root ? [`${repo.root}/${TASKS_FOLDER}`] : [])],
+    writable: [...writtenFolders(), ...(repo.root ? [`${repo.root}/${TASKS_FOLDER}`] : [])],
   };
 }
 
@@ -33,9 +32,7 @@ function seedOf(record: SandboxRecord, agent: AgentDefinition): Promise<PendingS
 }
 
 function notify({ onProgress }: Operation, lead: string, items: unknown[]): void {
-  const more = items.length > MAX_NAMED ? `, and ${items.length - MAX_NAMED} more` : '';
-  if (items.length > 0)
-    onProgress?.({ type: 'notice', message: `${lead}: ${items.slice(0, MAX_NAMED).join(', ')}${more}` });
+  if (items.length > 0) onProgress?.({ type: 'notice', message: `${lead}: ${someOf(items.map(String))}` });
 }
 
 async function read(pending: PendingSeed, title: string, operation: Operation): Promise<Seed> {

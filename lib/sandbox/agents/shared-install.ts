@@ -1,8 +1,8 @@
-import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Engine } from '../backends/types.ts';
 import type { Operation } from '../progress.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn } from '../shared/errors.ts';
 import { digest } from '../state/hash.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import { withLock } from '../state/lock.ts';
@@ -52,7 +52,7 @@ export function sweepSharedInstalls(
   drop: (path: string, remove: () => void) => unknown = (_path, remove) => remove(),
 ): Promise<void> {
   const sweep = async (): Promise<void> => {
-    const paths = (unlessMissing(() => readdirSync(installs())) ?? []).map((name) => installs(name));
+    const paths = namesIn(installs()).map((name) => installs(name));
     const pointers = paths.filter((path) => path.endsWith('.json'));
     const kept = new Set([...pointers, ...pointers.map(named), ...mounted()]);
     for (const path of paths)

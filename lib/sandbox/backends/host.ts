@@ -7,7 +7,7 @@ import type { Operation } from '../progress.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { homeOf, isWithin, pathFolders } from '../shared/host-paths.ts';
 import { INSIDE, OWNED_VARIABLE } from '../shared/layout.ts';
-import { MARK_VARIABLE, markedProcesses } from '../shared/marked-processes.ts';
+import { MARK_VARIABLE, markedProcesses } from '../shared/processes.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { localProcesses } from './local-processes.ts';
 import type { Backend, Engine, Plan } from './types.ts';

@@ -1,8 +1,8 @@
-import { createReadStream, openSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { createReadStream, openSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
+import { codeOf, namesIn, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { printable } from '../shared/text.ts';
 import { statePath } from '../state/home.ts';
 import { livePid, processId } from '../state/process-id.ts';
@@ -87,7 +87,7 @@ export function localProcesses(kind: string, othersOf: (files: string) => number
         rmSync(recordPath(instance.name), { force: true });
       },
       async labelled(_engine, label, value) {
-        const files = unlessMissing(() => readdirSync(statePath(kind))) ?? [];
+        const files = namesIn(statePath(kind));
         const names = files.filter((file) => file.endsWith('.json')).map((file) => file.slice(0, -'.json'.length));
         return names.filter((name) => startedAs(name)?.labels[label] === value);
       },

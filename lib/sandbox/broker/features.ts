@@ -12,7 +12,8 @@ import type { Forward } from '../ports/forwards.ts';
 import { runFilesLink } from '../remote/run-files.ts';
 import type { Usage } from '../shared/activity-protocol.ts';
 import { signingLink } from '../signing/broker-feature.ts';
-import { envLink, workspaceLink } from '../workspace/link.ts';
+import { envLink } from '../workspace/env.ts';
+import { workspaceLink } from '../workspace/link.ts';
 import type { Link } from './link.ts';
 import { stashLink } from './stash-watch.ts';
 

@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import { isolates } from '../backends/index.ts';
+import { readsHostStore } from '../git/lend.ts';
 import { noteSecretStash } from '../git/stashes.ts';
 import { FolderWatch } from '../shared/watch.ts';
 import type { FeatureLink } from './features.ts';
@@ -11,8 +12,8 @@ import { startAgain, stopAtOnce } from './restart.ts';
  * from a running sandbox, so it is stopped, and starts again on a copy of the history.
  */
 export function stashLink(link: Link): FeatureLink {
-  const { repo, engine, copiedUnits } = link.record;
-  if (copiedUnits.includes('') || engine.remote || !isolates(engine)) return {};
+  const { repo, engine } = link.record;
+  if (!readsHostStore(link.record) || !isolates(engine)) return {};
   let over = false;
   const check = async (): Promise<void> => {
     if (!(await noteSecretStash(repo)) || over) return;

@@ -9,6 +9,7 @@ import { currentRecord } from '../records/current.ts';
 import { branchRef, type SandboxRecord } from '../records/record.ts';
 import type { Part, SavedPart, SaveRequest } from '../shared/checkpoint-protocol.ts';
 import { SandboxError, toSandboxError } from '../shared/errors.ts';
+import { OBJECT_ID } from '../shared/git.ts';
 import {
   type Checkpoint,
   packName,
@@ -26,7 +27,6 @@ import {
 
 const MAX_PACK_BYTES = 4 * 1024 ** 3;
 const STALL_MS = 120_000;
-const OID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 
 export interface CheckpointOptions extends Operation {
   message?: string;
@@ -69,7 +69,7 @@ async function savePart(
   try {
     if (!result && request.unit) return undefined;
     const manifest = String(result?.manifest);
-    if (!result || !OID.test(manifest)) throw failed(record, 'the sandbox gave a malformed answer.');
+    if (!result || !OBJECT_ID.test(manifest)) throw failed(record, 'the sandbox gave a malformed answer.');
     const output = createWriteStream(file, { mode: 0o600, flush: true });
     await pipeline(wholePack(record, stream, manifest, stall), output, { signal });
     const skipped = Array.isArray(result.skipped)
@@ -77,7 +77,7 @@ async function savePart(
       : [];
     return {
       manifest,
-      head: OID.test(String(result.head)) ? String(result.head) : null,
+      head: OBJECT_ID.test(String(result.head)) ? String(result.head) : null,
       files: Number(result.files) || 0,
       skipped,
     };

@@ -1,8 +1,8 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import type { Operation } from '../progress.ts';
 import { type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import type { Part } from '../shared/checkpoint-protocol.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn } from '../shared/errors.ts';
 import { withLock } from '../state/lock.ts';
 import { readStored, writeStored } from '../state/store.ts';
 
@@ -51,7 +51,7 @@ export function readLedger(record: SandboxRecord): Ledger {
 export function saveLedger(record: SandboxRecord, ledger: Ledger): void {
   writeStored(storePath(record, 'list.json'), ledger, { durable: true });
   const named = new Set(ledger.checkpoints.flatMap(({ id, parts }) => parts.map((_, at) => packName(id, at))));
-  for (const file of unlessMissing(() => readdirSync(storePath(record))) ?? []) {
+  for (const file of namesIn(storePath(record))) {
     if (file.endsWith('.pack') && !named.has(file)) rmSync(storePath(record, file));
   }
 }

@@ -4,6 +4,7 @@ import { type Problem, pathInFile, type Source, showValue } from './problems.ts'
 import { schema } from './schema.ts';
 import type { Naming, Node, Setting, Table } from './setting.ts';
 import { didYouMean, nearest } from './suggest.ts';
+import { isTable } from './values.ts';
 
 /** One key that one source sets. */
 export interface Entry {
@@ -22,10 +23,6 @@ const TABLE_NAMES: Naming = {
   must: 'must be named with lower-case letters, digits, ".", "_" and "-"',
   limit: { count: 100, of: 'tables' },
 };
-
-function isTable(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
-}
 
 /** The path of every key below a node. */
 export function keysOf(node: Node, path: string[] = []): string[][] {

@@ -1,8 +1,8 @@
-import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, join, relative, resolve, sep } from 'node:path';
+import { lstatSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import type { TomlError } from 'smol-toml';
-import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
+import { codeOf, namesIn, SandboxError, unlessMissing } from '../shared/errors.ts';
+import { expandHome, isWithin } from '../shared/host-paths.ts';
 import { statePath } from '../state/home.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
 import type { Problem, Source } from './problems.ts';
@@ -22,7 +22,7 @@ export function repositoryFile(repoRoot: string): string {
 export function hasRepositoryFile(repoRoot: string): boolean {
   const path = repositoryFile(repoRoot);
   const found = unlessMissing(() => lstatSync(path));
-  return found !== undefined && !(found.isDirectory() && !unlessMissing(() => readdirSync(path))?.length);
+  return found !== undefined && !(found.isDirectory() && namesIn(path).length === 0);
 }
 
 /** The user's files may be links, as dotfile managers make them. */
@@ -84,10 +84,10 @@ export async function readToml(
 
 /** Finds and reads a file that a setting names. A repository may name only its own files. */
 export function readNamedFile(source: Source, written: string): { path: string; content: Buffer } | { fault: string } {
-  const path = resolve(source.folder, written.replace(/^~(?=\/)/, homedir));
+  const path = resolve(source.folder, expandHome(written, process.env));
   try {
     const real = unlessMissing(() => realpathSync(path));
-    if (real && source.owner === 'repository' && relative(realpathSync(source.folder), real).split(sep)[0] === '..') {
+    if (real && source.owner === 'repository' && !isWithin(real, realpathSync(source.folder))) {
       return { fault: 'must name a file inside the repository' };
     }
     const content = real && readOwn(real);

@@ -1,11 +1,12 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import type { ModelCall } from '../activity/traffic.ts';
-import { endToEnd, requestUpstream } from '../network/upstream.ts';
+import { endToEnd } from '../network/forward.ts';
+import { requestUpstream } from '../network/upstream.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { mask, masking, spellings } from '../shared/redact.ts';
 import { type Holder, makeAccess } from './access.ts';
 import type { Authorized } from './apis/api.ts';
-import { mask, masking, spellings } from './redact.ts';
 import { parseRequest, requireModelCall } from './request.ts';
 
 /** For all of a sandbox's calls at one time. Bodies are held, to sign them and to send them again with a new key. */

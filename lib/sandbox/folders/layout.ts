@@ -1,4 +1,5 @@
 import { isAbsolute, resolve } from 'node:path';
+import { isTable } from '../config/values.ts';
 import type { WantedMount } from '../policy/mounts.ts';
 
 /** A folder of the host's, alone or with the path that it has inside. */
@@ -33,9 +34,6 @@ const PARTS: Record<string, { target: string; writable?: boolean }> = {
 };
 const SKILL_ID = /^[A-Za-z0-9][\w.-]{0,127}$/;
 const MAX_SKILLS = 500;
-
-const isTable = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** The mounts of a layout, labelled by their keys, and what is wrong with its shape. Relative sources are from `cwd`. */
 export function readLayout(layout: Layout, cwd: string): { mounts: WantedMount[]; problems: string[] } {

@@ -8,9 +8,9 @@ import type { ProcessExit } from '../channel/process-link.ts';
 import { checkCommand, type ProcessOptions, type SandboxProcess } from '../exec/process.ts';
 import { prepareMountPoints } from '../lifecycle/mount-points.ts';
 import { GRACE_MS, UNATTENDED } from '../shared/commands.ts';
+import { makePipes, type Pipe } from '../shared/pipes.ts';
+import { signalSession } from '../shared/processes.ts';
 import { shellLine } from '../shared/text.ts';
-import { makePipes, type Pipe } from '../worker/pipes.ts';
-import { signalSession } from '../worker/process-table.ts';
 import { configuredEnv } from '../workspace/env.ts';
 import type { FolderRecord } from './record.ts';
 

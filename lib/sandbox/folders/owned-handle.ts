@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { BackendName } from '../backends/types.ts';
 import { BaseSandbox, type Reached } from '../base-handle.ts';
 import type { Operation } from '../progress.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { endOwned } from './end.ts';
 import type { Paths } from './layout.ts';
@@ -93,9 +94,7 @@ export abstract class OwnedSandbox extends BaseSandbox {
   protected async release(): Promise<void> {
     this.#closed = true;
     await this.#starting?.catch(() => {});
-    const ends = [...new Set(this.#started)].map(({ record }) => endOwned(record, this.options));
-    await Promise.allSettled(ends);
-    await Promise.all(ends);
+    await allSettled([...new Set(this.#started)].map(({ record }) => endOwned(record, this.options)));
   }
 
   #at(index: number): StartedFolder {

@@ -1,7 +1,6 @@
-import { readdirSync } from 'node:fs';
 import { type BaseRecord, FOLDER_PREFIX } from '../records/record.ts';
 import { readRecord } from '../records/store.ts';
-import { codeOf, unlessMissing } from '../shared/errors.ts';
+import { codeOf, namesIn } from '../shared/errors.ts';
 import { statePath } from '../state/home.ts';
 import { livePid, processId } from '../state/process-id.ts';
 import type { Loose } from './acted-on.ts';
@@ -34,9 +33,7 @@ export function isOrphan(name: string): boolean {
 }
 
 export function folderNames(): string[] {
-  return (unlessMissing(() => readdirSync(statePath('folders'))) ?? []).filter((name) =>
-    name.startsWith(FOLDER_PREFIX),
-  );
+  return namesIn(statePath('folders')).filter((name) => name.startsWith(FOLDER_PREFIX));
 }
 
 /** Only a power cut damages one, and its owner has then ended. */

@@ -1,11 +1,10 @@
 import * as v from 'valibot';
+import { OBJECT_ID } from '../shared/git.ts';
 import type { RunResult } from '../shared/run.ts';
 import { records } from '../shared/text.ts';
 import type { Access } from './access.ts';
 import { remoteFailure, remoteGit } from './remote-git.ts';
 import type { Remote } from './remote-list.ts';
-
-export const OBJECT_ID = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/;
 
 /** One ref or object of a remote. With no colon or star in it, it cannot name a place on the host to write to. */
 export const wantedSchema = v.union([

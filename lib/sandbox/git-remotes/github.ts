@@ -1,5 +1,5 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { forward } from '../network/upstream.ts';
+import { forward } from '../network/forward.ts';
 import { codeOf, SandboxError, toSandboxError } from '../shared/errors.ts';
 import { run } from '../shared/run.ts';
 

@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import type { Operation } from '../progress.ts';
 import { branchRef, filesFolder, type SandboxRecord, worktreeGit } from '../records/record.ts';
-import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { namesIn, SandboxError } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { shieldGitlinks } from './gitlinks.ts';
 import { installGuard } from './guard.ts';
@@ -31,7 +31,7 @@ export async function repairWorktree(
   operation: Operation,
 ): Promise<void> {
   const git = worktreeGit(record);
-  const emptied = (unlessMissing(() => readdirSync(record.worktree)) ?? []).length === 0;
+  const emptied = namesIn(record.worktree).length === 0;
   repairPointer(record);
   if (isRegistered(record)) await withRepositoryLock(record.repo, () => installGuard(record, hostConfig));
   else {

@@ -5,7 +5,6 @@ import {
   lstatSync,
   mkdirSync,
   openSync,
-  readdirSync,
   realpathSync,
   rmSync,
   writeFileSync,
@@ -22,7 +21,7 @@ import {
   worktreeGit,
 } from '../records/record.ts';
 import { writeAtomic } from '../shared/atomic-write.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn, unlessMissing } from '../shared/errors.ts';
 import { Git, PATIENT } from '../shared/git.ts';
 import { withLock } from '../state/lock.ts';
 import { readUntrusted } from '../state/untrusted-file.ts';
@@ -137,7 +136,7 @@ export function unregisterWorktree(record: SandboxRecord): Promise<void> {
   return withRepositoryLock(record.repo, async () => {
     if (!existsSync(record.repo.commonDir)) return;
     rmSync(worktreeGit(record).gitDir, { recursive: true, force: true });
-    const left = unlessMissing(() => readdirSync(join(record.repo.commonDir, 'worktrees'))) ?? [];
+    const left = namesIn(join(record.repo.commonDir, 'worktrees'));
     if (!left.some((name) => name.startsWith(WORKTREE_PREFIX))) await removeGuard(record.repo);
   });
 }

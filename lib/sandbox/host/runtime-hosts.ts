@@ -1,8 +1,8 @@
 import { readerOf } from '../../runtimes/files.ts';
 import { registriesOf } from '../../runtimes/index.ts';
 import type { Access, HostRegistries, PrivateRegistry, Runtime } from '../../runtimes/types.ts';
-import { mask } from '../credentials/redact.ts';
 import { homeOf } from '../shared/host-paths.ts';
+import { mask } from '../shared/redact.ts';
 import { npmRegistries } from './npm.ts';
 
 async function hostRegistries(env: NodeJS.ProcessEnv): Promise<HostRegistries> {

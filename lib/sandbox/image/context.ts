@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { dirname, join, posix, relative } from 'node:path';
 import dockerignore from '@balena/dockerignore';
-import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { namesIn, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { digest } from '../state/hash.ts';
 import { statePath } from '../state/home.ts';
 import { readCached, writeStored } from '../state/store.ts';
@@ -58,11 +58,9 @@ function expand(root: string, source: string): string[] {
   let paths = [''];
   for (const part of posix.join('/', source).split('/').filter(Boolean)) {
     const pattern = /[*?[]/.test(part) && matcher([`/${part}`]);
-    const namesIn = (path: string): string[] =>
-      pattern
-        ? (unlessMissing(() => readdirSync(join(root, path))) ?? []).filter((name) => pattern.ignores(name))
-        : [part];
-    paths = paths.flatMap((path) => namesIn(path).map((name) => posix.join(path, name)));
+    const matching = (path: string): string[] =>
+      pattern ? namesIn(join(root, path)).filter((name) => pattern.ignores(name)) : [part];
+    paths = paths.flatMap((path) => matching(path).map((name) => posix.join(path, name)));
   }
   return paths.flatMap((path) => {
     const real = unlessMissing(() => relative(root, realpathSync(join(root, path))));

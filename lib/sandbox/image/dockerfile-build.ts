@@ -1,14 +1,14 @@
-import { chmodSync, copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { engineRun } from '../backends/engine-cli.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { digest } from '../state/hash.ts';
-import { makePrivateFolder, statePath } from '../state/home.ts';
 import type { Build } from './build.ts';
 import { CA_VARIABLES } from './build-settings.ts';
 import type { UserDockerfile } from './dockerfile.ts';
 import { buildFailed } from './failures.ts';
 import { imageId, SIGNATURE_LABEL, tagOf } from './names.ts';
+import { withBuildFolder } from './scratch.ts';
 import { streamEngine } from './stream.ts';
 
 const CA_PATH = '/etc/agent-infra-ca.pem';
@@ -44,8 +44,7 @@ function withHostSettings({ text, stageLines }: UserDockerfile, certificates: st
 export async function buildDockerfile(build: Build, dockerfile: UserDockerfile): Promise<void> {
   const { engine, settings, network, signal, onProgress } = build;
   onProgress?.({ type: 'step', message: `Building the image: ${basename(dockerfile.path)}` });
-  const scratch = mkdtempSync(join(makePrivateFolder(statePath('cache')), 'build-'));
-  try {
+  await withBuildFolder(async (scratch) => {
     const file = join(scratch, 'Dockerfile');
     writeFileSync(file, withHostSettings(dockerfile, await certificateImage(build, scratch)));
     unlessMissing(() => copyFileSync(`${dockerfile.path}.dockerignore`, `${file}.dockerignore`));
@@ -76,7 +75,5 @@ export async function buildDockerfile(build: Build, dockerfile: UserDockerfile):
         log,
         `Mend the Dockerfile and try again. Its context is ${dockerfile.context}.`,
       );
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  });
 }

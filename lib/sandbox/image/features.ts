@@ -1,15 +1,15 @@
-import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { findProgram } from '../backends/programs.ts';
 import type { Engine } from '../backends/types.ts';
 import type { Features } from '../config/devcontainer/types.ts';
 import type { Operation } from '../progress.ts';
 import { digest } from '../state/hash.ts';
-import { makePrivateFolder, statePath } from '../state/home.ts';
 import { withLock } from '../state/lock.ts';
 import { contextDigest } from './context.ts';
 import { buildFailed } from './failures.ts';
 import { type Image, imageId } from './names.ts';
+import { withBuildFolder } from './scratch.ts';
 import { streamEngine } from './stream.ts';
 
 /** The tool gets a file of our own with the image and the Features alone, so it can apply no other key. */
@@ -42,8 +42,7 @@ export function withFeatures(
   const work = async (): Promise<string> => {
     if (!refresh && (await imageId(engine, tag))) return tag;
     operation.onProgress?.({ type: 'step', message: 'Building the image: Features' });
-    const scratch = mkdtempSync(join(makePrivateFolder(statePath('cache')), 'build-'));
-    try {
+    return withBuildFolder(async (scratch) => {
       writeProject(scratch, base, features);
       const args = ['build', `--workspace-folder=${scratch}`, `--docker-path=${engine.binary}`, `--image-name=${tag}`];
       const tool = { ...engine, binary: findProgram('devcontainer') ?? 'devcontainer' };
@@ -52,9 +51,7 @@ export function withFeatures(
       if (log)
         throw buildFailed('the Features', log, 'Mend `features` in devcontainer.json, or take the one that fails out.');
       return tag;
-    } finally {
-      rmSync(scratch, { recursive: true, force: true });
-    }
+    });
   };
   return withLock(`image-${signature}`, work, operation);
 }

@@ -1,12 +1,12 @@
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { engineRun } from '../backends/engine-cli.ts';
 import { findProgram } from '../backends/programs.ts';
 import { codeOf } from '../shared/errors.ts';
-import { makePrivateFolder, statePath } from '../state/home.ts';
 import type { Build } from './build.ts';
 import { builderName, removeBuilder } from './builders.ts';
 import { pulled } from './pull.ts';
+import { withBuildFolder } from './scratch.ts';
 
 /** What `install_toolchain` in `functions.sh` prints where the image has no micromamba, and where it then looks. */
 export const NEEDS_MICROMAMBA = 'agent-infra needs micromamba';
@@ -15,15 +15,11 @@ const IMAGE = 'docker.io/mambaorg/micromamba:2';
 
 async function copyFromImage({ engine, signal }: Build, image: string, container: string): Promise<void> {
   const holder = builderName();
-  const scratch = mkdtempSync(join(makePrivateFolder(statePath('cache')), 'build-'));
-  try {
+  await withBuildFolder(async (scratch) => {
     await engineRun(engine, ['create', `--name=${holder}`, '--network=none', image, 'true'], { signal });
     await engineRun(engine, ['cp', `${holder}:/bin/micromamba`, join(scratch, 'micromamba')], { signal });
     await engineRun(engine, ['cp', join(scratch, 'micromamba'), `${container}:${TARGET}`], { signal });
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-    await removeBuilder(engine, holder);
-  }
+  }).finally(() => removeBuilder(engine, holder));
 }
 
 /** Lends micromamba to a build's container: from its makers' image, or where that cannot be pulled, the host's own. */

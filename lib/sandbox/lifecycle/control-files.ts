@@ -8,14 +8,10 @@ import { sandboxGitFiles } from '../gitconfig/sanitize.ts';
 import { packageFile, readTemplate } from '../package-files.ts';
 import { type BaseRecord, foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { writeAtomic, writeIfChanged } from '../shared/atomic-write.ts';
+import { hostUser } from '../shared/host-paths.ts';
 import { INSIDE, SANDBOX_USER } from '../shared/layout.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { readCached, writeStored } from '../state/store.ts';
-
-/** The user that the sandbox's processes are. In a rootless Docker, that is root. */
-export function hostUser(): { uid: number; gid: number } {
-  return { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
-}
 
 /** Gives the host user a name and a home inside, which ssh, npm and git all look up. */
 function accounts(): Record<'passwd' | 'group', string> {

@@ -14,7 +14,7 @@ import { locate, mainCheckout, type Place } from '../records/locate.ts';
 import { slug } from '../records/names.ts';
 import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
 import { readRecord, saveRecord } from '../records/store.ts';
-import { allSettled } from '../shared/all-settled.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { findSpare, takeSpare } from '../spare/take.ts';
 import { withLock } from '../state/lock.ts';

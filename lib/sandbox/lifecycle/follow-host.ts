@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, renameSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { callIfRunning } from '../broker/client.ts';
 import { execInSandbox } from '../exec/collect.ts';
@@ -10,7 +10,7 @@ import { hasMovedTo, mayBeRenamed } from '../records/drift.ts';
 import { mainCheckout, type Place } from '../records/locate.ts';
 import { branchRef, type Repository, repositoryFolder, type SandboxRecord } from '../records/record.ts';
 import { listRecords, readRecord, saveRecord } from '../records/store.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { withLock } from '../state/lock.ts';
@@ -19,7 +19,7 @@ import { sandboxLock } from './locked.ts';
 
 /** Takes along what the repository's sandboxes share. */
 export function moveSharedFolders(from: Repository, to: Repository): void {
-  for (const part of unlessMissing(() => readdirSync(repositoryFolder(from))) ?? []) {
+  for (const part of namesIn(repositoryFolder(from))) {
     const target = join(makePrivateFolder(repositoryFolder(to)), part);
     if (!existsSync(target)) renameSync(repositoryFolder(from, part), target);
   }

@@ -3,7 +3,7 @@ import { callIfRunning } from '../broker/client.ts';
 import { folderNames } from '../folders/record.ts';
 import { instanceOf, type SandboxRecord } from '../records/record.ts';
 import { hasServices } from '../services/names.ts';
-import { allSettled } from '../shared/all-settled.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { codeOf, type SandboxError } from '../shared/errors.ts';
 
 /** Its services, and the sandboxes of other profiles on its worktree. Not features, so that `rm` need load none. */

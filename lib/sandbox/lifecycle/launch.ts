@@ -6,7 +6,7 @@ import { mountStores } from '../git/stores.ts';
 import type { Operation } from '../progress.ts';
 import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { saveRecord } from '../records/store.ts';
-import { allSettled } from '../shared/all-settled.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { type Spare, usesSpare } from '../spare/spare.ts';

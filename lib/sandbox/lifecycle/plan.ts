@@ -7,9 +7,9 @@ import { engineNetworkOf } from '../policy/feature.ts';
 import { shortHash, slug } from '../records/names.ts';
 import { type BaseRecord, foldersOf, instanceOf, worktreeGitDir } from '../records/record.ts';
 import { ownerId } from '../remote/owner.ts';
+import { hostUser } from '../shared/host-paths.ts';
 import { INSIDE, PLAIN_NODE, SANDBOX_USER } from '../shared/layout.ts';
 import { statePath } from '../state/home.ts';
-import { hostUser } from './control-files.ts';
 
 export const SANDBOX_LABEL = 'agent-infra.sandbox';
 

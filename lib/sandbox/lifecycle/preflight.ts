@@ -5,6 +5,7 @@ import { resolveLimits } from '../backends/limits.ts';
 import type { Engine } from '../backends/types.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config, ConfigInput } from '../config/types.ts';
+import { isTable } from '../config/values.ts';
 import { FEATURES, type FeatureContext } from '../features.ts';
 import { stashesUntrackedFiles } from '../git/stashes.ts';
 import { hostUnits } from '../git/stores.ts';
@@ -88,8 +89,6 @@ export async function imageFor(
 
 function mergeInput<T extends object>(before: T | undefined, now: T | undefined): T | undefined {
   if (!before || !now) return now ?? before;
-  const isTable = (value: unknown): value is object =>
-    typeof value === 'object' && value !== null && !Array.isArray(value);
   const merged = Object.entries(now).map(([key, value]) => {
     const old = (before as Record<string, unknown>)[key];
     return [key, isTable(old) && isTable(value) ? mergeInput(old, value) : (value ?? old)];

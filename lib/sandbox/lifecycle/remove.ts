@@ -8,7 +8,7 @@ import { isRegistered, unregisterWorktree } from '../git/worktree.ts';
 import type { Operation } from '../progress.ts';
 import { branchRef, type SandboxRecord, sandboxFolder, worktreeGit } from '../records/record.ts';
 import { readRecord, saveRecord } from '../records/store.ts';
-import { allSettled } from '../shared/all-settled.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';

@@ -4,10 +4,8 @@ import { readSyncRecord } from '../git/sync/status.ts';
 import { isRegistered } from '../git/worktree.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
-import { plural, shellQuote } from '../shared/text.ts';
+import { plural, shellQuote, someOf } from '../shared/text.ts';
 import type { InsideWork } from './stop.ts';
-
-const SHOWN_PATHS = 5;
 
 /** What the sandbox said when it was last stopped in good order. */
 export function workAtStop(record: SandboxRecord): InsideWork | undefined {
@@ -34,7 +32,6 @@ export function unfinishedWork(
     return new SandboxError('UNSYNCED_WORK', `${branch} is not in sync. ${sync.message}`, `${sync.hint} Or ${force}`);
   }
   if (changes.length === 0) return undefined;
-  const more = changes.length > SHOWN_PATHS ? ` and ${changes.length - SHOWN_PATHS} more` : '';
-  const message = `${branch} has ${plural(changes.length, 'uncommitted file')}: ${changes.slice(0, SHOWN_PATHS).join(', ')}${more}.`;
+  const message = `${branch} has ${plural(changes.length, 'uncommitted file')}: ${someOf(changes)}.`;
   return new SandboxError('UNCOMMITTED_WORK', message, `Commit the work first. Or ${force}`);
 }

@@ -6,12 +6,12 @@ import type { Runtime } from '../../runtimes/index.ts';
 import { type ExecResult, execInSandbox } from '../exec/collect.ts';
 import { FEATURES, type FeatureContext } from '../features.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { allSettled } from '../shared/all-settled.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { hostUser } from '../shared/host-paths.ts';
 import { digest } from '../state/hash.ts';
 import { statePath } from '../state/home.ts';
 import { readCached, writeStored } from '../state/store.ts';
-import { hostUser } from './control-files.ts';
 
 /** Something that was found to work inside. */
 export interface Check {

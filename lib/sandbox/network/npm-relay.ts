@@ -1,9 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { starsFor } from '../../runtimes/path-token.ts';
-import { mask, masking } from '../credentials/redact.ts';
+import { mask, masking } from '../shared/redact.ts';
+import { endToEnd, forward, replyText } from './forward.ts';
 import { npmAccess, type Registry } from './npm-access.ts';
-import { endToEnd, forward, replyText, type Upstream } from './upstream.ts';
+import type { Upstream } from './upstream.ts';
 
 const OVERRIDES = ['x-http-method-override', 'x-http-method', 'x-method-override', 'x-original-url', 'x-rewrite-url'];
 /** With these a token would come back compressed or in pieces, and so unmasked. */

@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { resolveRuntimes } from '../../runtimes/index.ts';
 import type { Runtime } from '../../runtimes/types.ts';
 import { resolveAgents } from '../agents/resolve.ts';
@@ -10,7 +9,7 @@ import { type Npmrc, readNpmrc } from '../host/npmrc.ts';
 import { runtimeHosts, runtimeSettings, toolRegistries } from '../host/runtime-hosts.ts';
 import { controlMount } from '../lifecycle/control-files.ts';
 import { type BaseRecord, foldersOf } from '../records/record.ts';
-import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { namesIn, SandboxError } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { isLoopback } from './address.ts';
 import { portOf } from './company-proxy.ts';
@@ -65,7 +64,7 @@ async function findDefaults(record: BaseRecord, runtimes: Runtime[]): Promise<De
 }
 
 function hasPrivateAuthority(npm: Npmrc): boolean {
-  const added = ANCHORS.some((folder) => unlessMissing(() => readdirSync(folder))?.length);
+  const added = ANCHORS.some((folder) => namesIn(folder).length > 0);
   return added || trustVariables(process.env).length > 0 || Boolean(npm.cafile || npm.ca);
 }
 

@@ -7,13 +7,14 @@ import { toSandboxError } from '../shared/errors.ts';
 import { printable } from '../shared/text.ts';
 import { admit } from './admit.ts';
 import { serverContext } from './authority.ts';
+import { replyText } from './forward.ts';
 import type { NetworkLog } from './log.ts';
 import { hasCredential, type Registry } from './npm-access.ts';
 import { relay } from './npm-relay.ts';
 import type { Policy } from './policy.ts';
 import { explainRefusal } from './refusal.ts';
 import { type Destination, destinationOf, parseDestination } from './rules.ts';
-import { connectUpstream, replyText, type Upstream } from './upstream.ts';
+import { connectUpstream, type Upstream } from './upstream.ts';
 
 /** What is in force for one sandbox at one moment. */
 export interface Terms {

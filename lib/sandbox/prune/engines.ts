@@ -49,8 +49,7 @@ async function pruneInstances(pass: Pass, engine: Engine): Promise<void> {
 }
 
 async function pruneUnusedImages(pass: Pass, engine: Engine): Promise<void> {
-  const stored = [...scanRecords('sandboxes'), ...scanRecords('trash')].filter(({ folder }) => !pass.gone.has(folder));
-  const wanted = [...listRecords(undefined, stored), ...folderRecords()].flatMap(({ image }) => image ?? []);
+  const wanted = [...listRecords(undefined, pass.remaining()), ...folderRecords()].flatMap(({ image }) => image ?? []);
   for (const { id, tag, bytes } of await pruneImages(engine, wanted, pass.options)) {
     pass.report.pruned.push({ kind: 'image', name: tag ?? id, bytes });
   }

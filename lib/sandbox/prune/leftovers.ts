@@ -1,9 +1,10 @@
 import { join } from 'node:path';
+import { namesIn } from '../shared/errors.ts';
 import { deleteFolder } from '../state/delete-folder.ts';
 import { statePath } from '../state/home.ts';
 import { isLocked, staleLocks, sweepLocks } from '../state/lock.ts';
 import { livePid, processId } from '../state/process-id.ts';
-import { namesIn, type Pass } from './pass.ts';
+import type { Pass } from './pass.ts';
 
 /** Where only we write. No sandbox's own folder is among them. */
 function ownFolders(): string[] {

@@ -1,9 +1,8 @@
-import { readdirSync } from 'node:fs';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { scanRecords } from '../records/store.ts';
-import { toSandboxError, unlessMissing } from '../shared/errors.ts';
-import { run } from '../shared/run.ts';
+import { type Stored, scanRecords } from '../records/store.ts';
+import { toSandboxError } from '../shared/errors.ts';
+import { diskUsage } from '../state/disk-usage.ts';
 
 export interface PruneOptions extends Operation {
   /** Says what would go, and changes nothing. */
@@ -45,15 +44,6 @@ export interface PruneReport {
   problems: { code: string; message: string; hint: string }[];
 }
 
-export function namesIn(folder: string): string[] {
-  return unlessMissing(() => readdirSync(folder)) ?? [];
-}
-
-/** No link is followed. What cannot be read is not counted. */
-export async function diskUsage(path: string): Promise<number> {
-  return 1024 * (Number.parseInt((await run('du', ['-sk', '--', path], { allowFailure: true })).stdout, 10) || 0);
-}
-
 /** One run of `prune`. */
 export class Pass {
   readonly report: PruneReport = { pruned: [], kept: [], problems: [] };
@@ -85,12 +75,17 @@ export class Pass {
     });
   }
 
-  /** The sandboxes that exist or can be restored. None where a record cannot be read, since it might own anything. */
-  possibleOwners(): SandboxRecord[] | undefined {
+  /** The folders of sandboxes, live or removed, that this run leaves. */
+  remaining(): Stored[] {
     // A sandbox that `rm` or `restore` moves meanwhile is seen at least once.
-    const stored = (['sandboxes', 'trash', 'sandboxes'] as const)
+    return (['sandboxes', 'trash', 'sandboxes'] as const)
       .flatMap((place) => scanRecords(place))
       .filter(({ folder }) => !this.gone.has(folder));
+  }
+
+  /** The sandboxes that exist or can be restored. None where a record cannot be read, since it might own anything. */
+  possibleOwners(): SandboxRecord[] | undefined {
+    const stored = this.remaining();
     return stored.some(({ record }) => !record) ? undefined : stored.flatMap(({ record }) => record ?? []);
   }
 

@@ -5,12 +5,11 @@ import { commitOfIndex } from '../git/staged.ts';
 import { withRepositoryLock } from '../git/worktree.ts';
 import { repositoryName } from '../records/names.ts';
 import { type Repository, WORKTREE_PREFIX } from '../records/record.ts';
-import { listRecords, scanRecords } from '../records/store.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn, unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { deleteFolder } from '../state/delete-folder.ts';
 import { statePath } from '../state/home.ts';
-import { namesIn, type Pass } from './pass.ts';
+import type { Pass } from './pass.ts';
 
 /** Whether a registration is for a sandbox of this state folder that has been deleted by hand. */
 function isOrphan(gitDir: string): boolean {
@@ -47,12 +46,9 @@ export async function pruneRepository(pass: Pass, repo: Repository): Promise<voi
 /** Removes the folders of repositories that have no sandbox or trash left, but for the files that they shared. */
 export async function pruneRepositoryFolders(pass: Pass): Promise<void> {
   for (const name of namesIn(statePath('repositories'))) {
-    const stored = [...scanRecords('sandboxes'), ...scanRecords('trash')].filter(
-      ({ folder }) => !pass.gone.has(folder),
-    );
-    // A record that cannot be read may be any repository's.
-    if (stored.some(({ record }) => !record)) return;
-    if (listRecords(undefined, stored).some(({ repo }) => repositoryName(repo.commonDir) === name)) continue;
+    const owners = pass.possibleOwners();
+    if (!owners) return;
+    if (owners.some(({ repo }) => repositoryName(repo.commonDir) === name)) continue;
     const folder = statePath('repositories', name);
     const share = join(folder, 'share');
     for (const path of namesIn(folder).map((part) => join(folder, part))) {

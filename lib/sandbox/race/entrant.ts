@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { stripVTControlCharacters } from 'node:util';
 import { followRun } from '../agents/follow-run.ts';
 import { openAgent } from '../agents/open.ts';
 import { startRun } from '../agents/run.ts';
@@ -13,7 +12,7 @@ import type { Place } from '../records/locate.ts';
 import { branchRef, type SandboxRecord } from '../records/record.ts';
 import { codeOf, toSandboxError } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
-import { printable } from '../shared/text.ts';
+import { plainOutput } from '../shared/text.ts';
 import { measureChanges } from './changes.ts';
 import { collectWork, setAsideLeftovers } from './collect.ts';
 import type { EntrantRecord, RaceRecord } from './store.ts';
@@ -31,12 +30,11 @@ export interface Track extends Operation {
   changed(save: boolean): void;
 }
 
-const plain = (text: string, multiline = false): string =>
-  printable(stripVTControlCharacters(text).replace(/\r\n?/g, '\n'), { multiline });
+const oneLine = (text: string): string => plainOutput(text, { multiline: false });
 
 export function failureOf(error: unknown): Failure {
   const { code, message, hint } = toSandboxError(error);
-  return { code, message: plain(message, true), hint: plain(hint, true) };
+  return { code, message: plainOutput(message), hint: plainOutput(hint) };
 }
 
 export function commitMessage(race: RaceRecord, { task, tool }: EntrantRecord): string {
@@ -56,7 +54,7 @@ export class EntrantRun {
   ) {
     const onProgress = (event: ProgressEvent): void => {
       if (event.type === 'notice') track.onProgress?.(event);
-      else if (entrant.phase === 'starting') this.#show({ step: plain(event.message).slice(0, 200) });
+      else if (entrant.phase === 'starting') this.#show({ step: oneLine(event.message).slice(0, 200) });
     };
     this.#operation = { signal: track.signal, onProgress };
   }
@@ -134,7 +132,7 @@ export class EntrantRun {
     const timer = setTimeout(() => late.abort(), left + BACKSTOP_MS);
     const status = await followRun(sandbox, this.entrant.runId ?? '', {
       signal: AbortSignal.any([late.signal, ...(signal ? [signal] : [])]),
-      onStatus: ({ step, tokens }: RunStatus) => this.#show({ phase: 'working', step: step && plain(step), tokens }),
+      onStatus: ({ step, tokens }: RunStatus) => this.#show({ phase: 'working', step: step && oneLine(step), tokens }),
     })
       .catch((error) => {
         if (late.signal.aborted || CUT_SHORT.includes(codeOf(error) ?? '')) return undefined;
@@ -170,7 +168,7 @@ export class EntrantRun {
     const env = { npm_config_update_notifier: 'false' };
     const limits = { env, timeoutMs: race.timeoutMs, maxOutputBytes: CHECK_OUTPUT_BYTES };
     const { exitCode, timedOut, durationMs, stdout } = await execInSandbox(sandbox, { ...limits, argv, signal });
-    const output = plain(stdout, true);
+    const output = plainOutput(stdout);
     this.#show({ check: { passed: exitCode === 0 && !timedOut, exitCode, timedOut, durationMs, output } });
     // Left in place, they only make `merge` and `rm` ask.
     await setAsideLeftovers(sandbox, this.#operation).catch(() => {});

@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import type { ProgressEvent } from '../progress.ts';
 import { locate, mainCheckout, type Place } from '../records/locate.ts';
+import { inLanes } from '../shared/concurrency.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { shellQuote } from '../shared/text.ts';
 import { EntrantRun, type Track } from './entrant.ts';
-import { inLanes } from './lanes.ts';
 import { checkOptions, digestOf, planRace } from './plan.ts';
 import { describeRace, type RaceRecord, readRace, readRaces, requireRace, saveRace, withRace } from './store.ts';
 import type { Race, RaceOptions, RaceRef } from './types.ts';

@@ -1,8 +1,8 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { shortHash, slug } from '../records/names.ts';
 import { type Repository, repositoryFolder } from '../records/record.ts';
-import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { namesIn, SandboxError } from '../shared/errors.ts';
 import { shellQuote } from '../shared/text.ts';
 import { isLocked, tryLock } from '../state/lock.ts';
 import { readCached, readStored, writeStored } from '../state/store.ts';
@@ -47,7 +47,7 @@ export function requireRace(repo: Repository, name: string): RaceRecord {
 
 /** Oldest first. */
 export function readRaces(repo: Repository): RaceRecord[] {
-  return (unlessMissing(() => readdirSync(folderOf(repo))) ?? [])
+  return namesIn(folderOf(repo))
     .flatMap((file) => (file.endsWith('.json') && readCached<RaceRecord>(join(folderOf(repo), file))) || [])
     .sort((a, b) => a.createdAt.localeCompare(b.createdAt));
 }

@@ -5,7 +5,7 @@ import type { FeatureContext } from '../features.ts';
 import { seedGitDir } from '../git/seed.ts';
 import { readSyncRecord, SYNCED, saveSyncRecord } from '../git/sync/status.ts';
 import { branchRef, foldersOf, type SandboxRecord, worktreeGit } from '../records/record.ts';
-import { allSettled } from '../shared/all-settled.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { isPresent, UNFILLED_FILE } from '../shared/file-tree.ts';
 import { Git } from '../shared/git.ts';
 import { MIRRORED_PREFIXES, type Unit } from '../shared/git-protocol.ts';

@@ -52,8 +52,3 @@ export async function listChanges(
   const env = { ...NO_INDEX, ...options.env };
   return parseChanges((await git.run([...args, from, to, '--', ...paths], { ...options, env })).stdout);
 }
-
-/** The first few of some names, for a message. */
-export function someOf(names: string[], shown = 5): string {
-  return names.slice(0, shown).join(', ') + (names.length > shown ? ` and ${names.length - shown} more` : '');
-}

@@ -3,8 +3,7 @@ import { type GitConfigEntry, isOn, lastValue } from '../gitconfig/host-config.t
 import type { SandboxRecord } from '../records/record.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
 import { BOOKKEEPER, type Git } from '../shared/git.ts';
-import { plural, records, shellQuote } from '../shared/text.ts';
-import { someOf } from './changes.ts';
+import { plural, records, shellQuote, someOf } from '../shared/text.ts';
 import { storeGit } from './inert.ts';
 import { mergeTrees } from './merge-trees.ts';
 

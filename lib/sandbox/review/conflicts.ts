@@ -1,8 +1,8 @@
 import { branchRef, repositoryFolder, type SandboxRecord } from '../records/record.ts';
 import { listRecords } from '../records/store.ts';
 import { Git } from '../shared/git.ts';
+import { someOf } from '../shared/text.ts';
 import { readCached } from '../state/store.ts';
-import { someOf } from './changes.ts';
 
 export interface Conflict {
   /** The base, or the other sandbox's branch. */

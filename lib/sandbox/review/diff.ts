@@ -10,8 +10,9 @@ import { branchRef, type SandboxRecord, sandboxFolder, worktreeGit } from '../re
 import { SandboxError } from '../shared/errors.ts';
 import type { Git } from '../shared/git.ts';
 import type { RunOptions } from '../shared/run.ts';
+import { someOf } from '../shared/text.ts';
 import { mergeBaseOf, shortName } from './base.ts';
-import { type Change, DIFF_TREE, listChanges, someOf } from './changes.ts';
+import { type Change, DIFF_TREE, listChanges } from './changes.ts';
 import { type Flag, flagChanges } from './flags.ts';
 import { freshenFiles } from './freshen.ts';
 import { NO_INDEX, storeGit, withScratch } from './inert.ts';

@@ -5,7 +5,8 @@ import { branchRef, type SandboxRecord } from '../records/record.ts';
 import { bytePath, filesInTheWay, fromLatin1, nulInput, occupant } from '../shared/byte-paths.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { GITLINK_MODE, type Git, PATIENT } from '../shared/git.ts';
-import { type Change, listChanges, someOf } from './changes.ts';
+import { someOf } from '../shared/text.ts';
+import { type Change, listChanges } from './changes.ts';
 import { storeGit } from './inert.ts';
 import { readTarget, type Target } from './target.ts';
 

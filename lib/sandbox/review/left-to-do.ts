@@ -2,7 +2,8 @@ import { untrustedFilters } from '../git/inert-git.ts';
 import type { GitConfigEntry } from '../gitconfig/host-config.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { GITLINK_MODE } from '../shared/git.ts';
-import { type Change, someOf } from './changes.ts';
+import { someOf } from '../shared/text.ts';
+import type { Change } from './changes.ts';
 import type { Target } from './target.ts';
 
 /** What a landing has not done in the target's checkout, since it would have run something. */

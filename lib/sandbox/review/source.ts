@@ -5,8 +5,7 @@ import { uncommitted, workAtStop } from '../lifecycle/unfinished.ts';
 import type { Operation } from '../progress.ts';
 import { branchRef, type SandboxRecord, worktreeGit } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
-import { plural } from '../shared/text.ts';
-import { someOf } from './changes.ts';
+import { plural, someOf } from '../shared/text.ts';
 import { freshen } from './freshen.ts';
 import { storeGit } from './inert.ts';
 

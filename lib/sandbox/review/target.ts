@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkoutOf } from '../git/branch.ts';
 import { isMainWorktree } from '../git/busy.ts';
@@ -6,11 +6,10 @@ import { isBranchName } from '../git/ref-name.ts';
 import { userGit } from '../git/user-git.ts';
 import { locate } from '../records/locate.ts';
 import { branchRef, type Repository, type SandboxRecord } from '../records/record.ts';
-import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { namesIn, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
-import { plural, shellQuote } from '../shared/text.ts';
+import { plural, shellQuote, someOf } from '../shared/text.ts';
 import { localBase, shortName } from './base.ts';
-import { someOf } from './changes.ts';
 import { storeGit } from './inert.ts';
 
 /** The branch that a merge lands on. */
@@ -32,7 +31,7 @@ export function targetName(record: SandboxRecord, into = localBase(record)): str
 
 /** A checkout that is rebasing a branch has a detached HEAD, so git does not list it as the branch's. */
 function isBeingRebased({ commonDir }: Repository, ref: string): boolean {
-  const linked = unlessMissing(() => readdirSync(join(commonDir, 'worktrees'))) ?? [];
+  const linked = namesIn(join(commonDir, 'worktrees'));
   return ['', ...linked.map((name) => join('worktrees', name))].some((folder) =>
     ['rebase-merge', 'rebase-apply'].some(
       (state) => unlessMissing(() => readFileSync(join(commonDir, folder, state, 'head-name'), 'utf8')) === `${ref}\n`,

@@ -2,6 +2,7 @@ import { dirname, posix } from 'node:path';
 import { inertArgs } from '../git/inert-git.ts';
 import { readHostGitConfig } from '../gitconfig/host-config.ts';
 import { branchRef } from '../records/record.ts';
+import { inLanes } from '../shared/concurrency.ts';
 import { NO_FETCH } from '../shared/git.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { writeStored } from '../state/store.ts';
@@ -42,15 +43,12 @@ export async function tryMerges(
     pairs: [string, string][],
     work: (pair: [string, string]) => Promise<string[]>,
   ): Promise<void> => {
-    const queue = new Map(pairs.map((pair) => [pair.join(), pair])).entries();
-    const drain = async (): Promise<void> => {
-      for (const [key, pair] of queue) {
-        const answer = old?.[table][key] ?? (Date.now() < deadline ? await work(pair).catch(() => []) : undefined);
-        if (answer) known[table][key] = answer;
-        else known.complete = undefined;
-      }
-    };
-    await Promise.all(Array.from({ length: AT_ONCE }, drain));
+    const distinct = new Map(pairs.map((pair) => [pair.join(), pair]));
+    await inLanes([...distinct], AT_ONCE, async ([key, pair]) => {
+      const answer = old?.[table][key] ?? (Date.now() < deadline ? await work(pair).catch(() => []) : undefined);
+      if (answer) known[table][key] = answer;
+      else known.complete = undefined;
+    });
   };
 
   await fill(

@@ -4,7 +4,7 @@ import { engineRun } from '../backends/engine-cli.ts';
 import { resolveLimits } from '../backends/limits.ts';
 import { ownerLabel, SANDBOX_LABEL } from '../lifecycle/plan.ts';
 import { instanceOf, type SandboxRecord } from '../records/record.ts';
-import { allSettled } from '../shared/all-settled.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { serviceInstance, serviceInstances } from './names.ts';
 import type { Service } from './service.ts';
 import { ensureVolume } from './volumes.ts';

@@ -1,7 +1,7 @@
 import type { Check } from '../lifecycle/verify.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
-import { allSettled } from '../shared/all-settled.ts';
+import { allSettled } from '../shared/concurrency.ts';
 import { isServiceRunning, runService } from './container.ts';
 import { whenHealthy } from './health.ts';
 import { resolveServices } from './service.ts';

@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+
 /** A failure with a stable `code`, a `message` that names the cause, and a `hint` that gives the next step. */
 export class SandboxError extends Error {
   override readonly name = 'SandboxError';
@@ -43,4 +45,9 @@ export function unlessMissing<T>(operation: () => T): T | undefined {
     if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
     throw error;
   }
+}
+
+/** A missing folder has none. */
+export function namesIn(folder: string): string[] {
+  return unlessMissing(() => readdirSync(folder)) ?? [];
 }

@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from './atomic-write.ts';
+import { bytePath, fromLatin1, nulInput } from './byte-paths.ts';
 import { SandboxError, unlessMissing } from './errors.ts';
 import { GITLINK_MODE, Git } from './git.ts';
 import { records } from './text.ts';
@@ -24,8 +25,6 @@ export function foldersAbove(path: string): string[] {
 
 const PRUNE_EVERY_MS = 60_000;
 const BYTES = { encoding: 'latin1' } as const;
-const listOf = (lines: string[]): Buffer => Buffer.from(lines.map((line) => `${line}\0`).join(''), 'latin1');
-
 /**
  * A checkout's files as git trees: committed or not, and byte for byte, with no filter or change of line ends. It has a
  * git directory of its own, so the project's index and objects are only read.
@@ -47,7 +46,7 @@ export class FileTree {
   }
 
   #onDisk(path: string): Buffer {
-    return Buffer.concat([Buffer.from(`${this.git.workTree}/`), Buffer.from(path, 'latin1')]);
+    return bytePath(this.git.workTree as string, path);
   }
 
   /** Finds nothing behind a link. */
@@ -72,7 +71,7 @@ export class FileTree {
     // A name that ends in a slash is a nested repository's.
     const files = paths.filter((path) => !path.endsWith('/'));
     const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
-    if (files.length > 0) await this.git.run(args, { input: listOf(files) });
+    if (files.length > 0) await this.git.run(args, { input: nulInput(files) });
   }
 
   /** Comes before any other call. Nobody else may be using the directory. */
@@ -139,7 +138,7 @@ export class FileTree {
     const env = this.#scratchIndex();
     const ordered = entries.toSorted(([, a], [, b]) => Number(isPresent(a)) - Number(isPresent(b)));
     await this.git.run(['read-tree', tree], { env });
-    const input = listOf(ordered.map(([path, entry]) => `${entry}\t${path}`));
+    const input = nulInput(ordered.map(([path, entry]) => `${entry}\t${path}`));
     await this.git.run(['update-index', '-z', '--index-info'], { env, input });
     return this.git.text(['write-tree', '--missing-ok'], { env });
   }
@@ -153,7 +152,7 @@ export class FileTree {
   async copyOut(tree: string, paths: string[], folder: string): Promise<void> {
     const env = this.#scratchIndex();
     await this.git.run(['read-tree', tree], { env });
-    await this.git.run(['checkout-index', `--prefix=${folder}/`, '-z', '--stdin'], { env, input: listOf(paths) });
+    await this.git.run(['checkout-index', `--prefix=${folder}/`, '-z', '--stdin'], { env, input: nulInput(paths) });
   }
 
   /**
@@ -174,7 +173,7 @@ export class FileTree {
     const inTheWay = taken.filter((path) => !leaving.has(this.#stat(path)?.ino ?? -1));
     if (inTheWay.length === 0) return;
     await this.#add(inTheWay);
-    throw new Error(`${Buffer.from(inTheWay[0] ?? '', 'latin1')} is in the way.`);
+    throw new Error(`${fromLatin1(inTheWay[0] ?? '')} is in the way.`);
   }
 
   /** Changes the files from the tree that `read` gave to another. It refuses where one has been edited since. */

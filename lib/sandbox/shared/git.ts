@@ -122,3 +122,5 @@ export const BOOKKEEPER = {
   GIT_COMMITTER_NAME: 'agent-infra',
   GIT_COMMITTER_EMAIL: 'agent-infra@localhost',
 };
+
+export const OBJECT_ID = /^(?:[0-9a-f]{40}|[0-9a-f]{64})$/;

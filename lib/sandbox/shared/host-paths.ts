@@ -23,6 +23,11 @@ export function stateFolder(): string {
   return process.env.AGENT_INFRA_HOME || join(homedir(), '.agent-infra');
 }
 
+/** The folders that hold what sandboxes wrote. */
+export function writtenFolders(): string[] {
+  return spellingsOf(stateFolder()).flatMap((state) => WRITTEN.map((name) => join(state, name)));
+}
+
 /** A path as it is written and, where it exists, as it really is. */
 export function spellingsOf(folder: string): string[] {
   try {
@@ -54,7 +59,7 @@ export function withSafePath(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
  * PYTHONPATH, NODE_OPTIONS and AWS_CONFIG_FILE, so this goes by values. A list loses only those entries.
  */
 export function withoutSandboxPaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const places = spellingsOf(stateFolder()).flatMap((state) => WRITTEN.map((name) => join(state, name, '/')));
+  const places = writtenFolders().map((folder) => `${folder}/`);
   const isOurs = (text: string): boolean => places.some((place) => text.includes(place));
   const entries = Object.entries(env).flatMap(([name, value]) => {
     if (!value || !isOurs(value)) return [[name, value]];
@@ -62,4 +67,9 @@ export function withoutSandboxPaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     return rest.length > 0 ? [[name, rest.join(delimiter)]] : [];
   });
   return Object.fromEntries(entries);
+}
+
+/** The user that the sandbox's processes are. In a rootless Docker, that is root. */
+export function hostUser(): { uid: number; gid: number } {
+  return { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
 }

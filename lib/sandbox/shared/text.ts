@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from 'node:util';
+
 /** Quotes one word for a POSIX shell. */
 export function shellQuote(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
@@ -28,4 +30,14 @@ export function isAtLeast(version: string, wanted: string): boolean {
   const have = version.match(/\d+/g) ?? [];
   const differences = wanted.split('.').map((part, at) => Number(have[at] ?? 0) - Number(part));
   return (differences.find(Boolean) ?? 0) >= 0;
+}
+
+/** The first few of some names, for a message. */
+export function someOf(names: string[], shown = 5): string {
+  return names.slice(0, shown).join(', ') + (names.length > shown ? ` and ${names.length - shown} more` : '');
+}
+
+/** A program's output without its colours and carriage returns, and safe to print. */
+export function plainOutput(text: string, options: { multiline?: boolean } = { multiline: true }): string {
+  return printable(stripVTControlCharacters(text).replace(/\r\n?/g, '\n'), options);
 }

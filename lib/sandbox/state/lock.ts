@@ -1,8 +1,8 @@
-import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
+import { mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation } from '../progress.ts';
-import { codeOf, unlessMissing } from '../shared/errors.ts';
+import { codeOf, namesIn, unlessMissing } from '../shared/errors.ts';
 import { makePrivateFolder, statePath } from './home.ts';
 import { livePid, processId } from './process-id.ts';
 
@@ -14,7 +14,7 @@ function isOccupied(error: unknown): boolean {
 
 /** Drops the claims of dead processes, and the lock with its last claim. Gives the process that holds it. */
 function sweep(lock: string): number | undefined {
-  for (const claim of unlessMissing(() => readdirSync(lock)) ?? []) {
+  for (const claim of namesIn(lock)) {
     const pid = livePid(claim);
     if (pid) return pid;
     rmSync(join(lock, claim), { recursive: true, force: true });
@@ -70,12 +70,12 @@ export async function withLock<T>(name: string, work: () => Promise<T>, operatio
 }
 
 export function isLocked(name: string): boolean {
-  return (unlessMissing(() => readdirSync(statePath('locks', name))) ?? []).some(livePid);
+  return namesIn(statePath('locks', name)).some(livePid);
 }
 
 /** The locks of processes that were killed, and their claims that never became one. */
 export function staleLocks(): string[] {
-  const names = unlessMissing(() => readdirSync(statePath('locks'))) ?? [];
+  const names = namesIn(statePath('locks'));
   return names.filter((name) => !(name.startsWith('.') ? livePid(name.slice(1)) : isLocked(name)));
 }
 

@@ -2,9 +2,9 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Services } from '../channel/calls.ts';
 import { ACTIVITY_FILE, ACTIVITY_FOLDER, REPORTED_STATES, type Report } from '../shared/activity-protocol.ts';
+import { processIds, readProcess } from '../shared/processes.ts';
 import { FolderWatch } from '../shared/watch.ts';
 import { broker } from './broker-channel.ts';
-import { processIds, readProcess } from './process-table.ts';
 
 const ALIVE_CHECK_MS = 3000;
 

@@ -6,7 +6,7 @@ import { GRACE_MS } from '../shared/commands.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { channel } from './broker-channel.ts';
 import { hasUnsyncedChange } from './git/watch.ts';
-import { endOtherProcesses } from './process-table.ts';
+import { endOtherProcesses } from './quiesce.ts';
 import { type Command, spawnCommand } from './spawn-command.ts';
 
 /** How long output is awaited from children that outlive the command. */

@@ -7,10 +7,10 @@ import type { ProcessRequest, TerminalSize } from '../channel/process-link.ts';
 import { UNATTENDED } from '../shared/commands.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { INSIDE, ROOT } from '../shared/layout.ts';
+import { signalSession } from '../shared/processes.ts';
 import { run } from '../shared/run.ts';
 import { shellLine } from '../shared/text.ts';
 import { takePipes } from './pipes.ts';
-import { signalSession } from './process-table.ts';
 
 export interface Command {
   child: ChildProcess;

@@ -3,8 +3,7 @@ import { type Services, Streamed } from '../channel/calls.ts';
 import { encodeFrame, encodeJson } from '../channel/frames.ts';
 import type { Usage } from '../shared/activity-protocol.ts';
 import { ROOT } from '../shared/layout.ts';
-import { markedProcesses } from '../shared/marked-processes.ts';
-import { processIds, readProcess } from './process-table.ts';
+import { markedProcesses, processIds, readProcess, statFields } from '../shared/processes.ts';
 
 const PAUSE_MS = { first: 500, busy: 2000, idle: 4000 };
 /** /proc counts in hundredths of a second on every architecture that Node runs on. */
@@ -27,11 +26,7 @@ function measure(before: Known): { at: number; ticks: number; known: Known } {
   for (const pid of ROOT ? [process.pid, ...markedProcesses(ROOT)] : processIds()) {
     const stat = readProcess(pid, 'stat');
     // Its own time, and that of its children that have ended.
-    for (const time of stat
-      .slice(stat.lastIndexOf(')') + 2)
-      .split(' ')
-      .slice(11, 15))
-      ticks += Number(time);
+    for (const time of statFields(stat).slice(11, 15)) ticks += Number(time);
     const last = before.get(pid);
     known.set(pid, last?.stat === stat ? last : { stat, bytes: heldBytes(pid) });
   }

@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { diskUsage, namesIn, type Pass } from '../prune/pass.ts';
+import type { Pass } from '../prune/pass.ts';
 import type { Repository } from '../records/record.ts';
 import { listRecords } from '../records/store.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn, unlessMissing } from '../shared/errors.ts';
 import { deleteFolder } from '../state/delete-folder.ts';
+import { diskUsage } from '../state/disk-usage.ts';
 import { makePrivateFolder } from '../state/home.ts';
 import { livePid, processId } from '../state/process-id.ts';
 import { readCached, writeStored } from '../state/store.ts';

@@ -5,7 +5,7 @@ import { execInSandbox } from '../exec/collect.ts';
 import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { codeOf, SandboxError } from '../shared/errors.ts';
-import { printable, records, shellQuote } from '../shared/text.ts';
+import { plainOutput, records, shellQuote } from '../shared/text.ts';
 import { programOf } from './detect.ts';
 import { logFile } from './files.ts';
 import { callHelper, TIME_LIMIT_MS } from './helper.ts';
@@ -40,7 +40,7 @@ async function runCommand(record: SandboxRecord, command: string, bare: boolean,
     signal: operation.signal,
     onStdout: reporter(operation),
   });
-  const output = printable(stripVTControlCharacters(stdout).replace(/\r\n?/g, '\n'), { multiline: true });
+  const output = plainOutput(stdout);
   if (bare) appendFileSync(logFile(record), `$ ${command}\n${output}`, { mode: 0o600 });
   if (exitCode === 0) return;
   const end = records(output).slice(-SHOWN_LINES);

@@ -1,6 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, type Stats, utimesSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { dirname, join } from 'node:path';
+import { inLanes } from '../shared/concurrency.ts';
 import { run } from '../shared/run.ts';
 
 /** Enough pieces to keep every worker busy, and few enough that finding them costs nothing. */
@@ -44,15 +45,9 @@ export async function copyTree(from: string, to: string, paths: string[], signal
   const { pieces, opened } = split(from, paths);
   for (const folder of new Set([...opened.keys(), ...pieces.map(dirname)]))
     mkdirSync(join(to, folder), { recursive: true });
-  const queue = batches(pieces);
-  const work = async (): Promise<void> => {
-    for (let batch = queue.shift(); batch; batch = queue.shift())
-      await run('cp', ['-RPpf', '--', ...batch, join(to, dirname(batch[0] as string))], { cwd: from, signal });
-  };
-  const workers = Array.from({ length: WORKERS }, work);
-  // No `cp` may still be writing when a failure is reported.
-  await Promise.allSettled(workers);
-  await Promise.all(workers);
+  await inLanes(batches(pieces), WORKERS, (batch) =>
+    run('cp', ['-RPpf', '--', ...batch, join(to, dirname(batch[0] as string))], { cwd: from, signal }),
+  );
   for (const [folder, { mode, atime, mtime }] of opened) {
     chmodSync(join(to, folder), mode);
     utimesSync(join(to, folder), atime, mtime);

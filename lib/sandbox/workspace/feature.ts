@@ -8,8 +8,9 @@ import type { Operation } from '../progress.ts';
 import type { SandboxRecord } from '../records/record.ts';
 import { INSIDE, PLAIN_NODE } from '../shared/layout.ts';
 import { detectSetup } from './detect.ts';
+import { ENV_MARK, notSet, passedNames } from './env.ts';
 import { HELPER_FILE } from './files.ts';
-import { ENV_MARK, notSet, passedNames, unfinishedWarning } from './link.ts';
+import { unfinishedWarning } from './link.ts';
 
 /**
  * An attached editor takes its variables from a login shell. The values are asked for each time, so that none is

@@ -5,8 +5,8 @@ import { expect, test } from 'vitest';
 import { under } from '../../../lib/sandbox/credentials/apis/api.ts';
 import { hold, withHeld } from '../../../lib/sandbox/credentials/held.ts';
 import { APIS, PROVIDER_IDS } from '../../../lib/sandbox/credentials/providers.ts';
-import { masking } from '../../../lib/sandbox/credentials/redact.ts';
 import { parseRequest } from '../../../lib/sandbox/credentials/request.ts';
+import { masking } from '../../../lib/sandbox/shared/redact.ts';
 import { scratch } from '../network/mocks.ts';
 
 const seeded = { seed: 1, numRuns: 500 };

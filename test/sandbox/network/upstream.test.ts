@@ -3,7 +3,8 @@ import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { companyProxyFor } from '../../../lib/sandbox/network/company-proxy.ts';
-import { forward, requestUpstream } from '../../../lib/sandbox/network/upstream.ts';
+import { forward } from '../../../lib/sandbox/network/forward.ts';
+import { requestUpstream } from '../../../lib/sandbox/network/upstream.ts';
 import { companyProxy, privateCertificate, scratch, serve } from './mocks.ts';
 
 const authority = privateCertificate();

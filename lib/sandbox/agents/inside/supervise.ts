@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ENDED_BY, HEADLESS_VARIABLE, writeReport } from '../../shared/activity-protocol.ts';
+import { GRACE_MS } from '../../shared/commands.ts';
 import { unlessMissing } from '../../shared/errors.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import { readCached, writeStored } from '../../state/store.ts';
@@ -23,7 +24,6 @@ import {
 } from '../run-log.ts';
 
 const folder = join(INSIDE.home, RUN_FOLDER);
-const GRACE_MS = 3000;
 const PROGRESS_MS = 300;
 /** Even as six-character escapes, a piece fits a segment. */
 const PIECE = /[\s\S]{1,16384}/gu;

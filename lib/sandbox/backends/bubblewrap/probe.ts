@@ -3,6 +3,7 @@ import { availableParallelism, release, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import type { Operation } from '../../progress.ts';
 import { SandboxError } from '../../shared/errors.ts';
+import { hostUser } from '../../shared/host-paths.ts';
 import { run } from '../../shared/run.ts';
 import { printable } from '../../shared/text.ts';
 import { fileIdentity, PROBE_TIMEOUT_MS, remembered } from '../probe-cache.ts';
@@ -35,7 +36,7 @@ function refusal(stderr: string): SandboxError {
 async function trial(binary: string, folder: string, { signal }: Operation): Promise<Engine> {
   const options = { signal, timeoutMs: PROBE_TIMEOUT_MS, cwd: folder, env: { PATH: LAUNCH_PATH } };
   const version = (await run(binary, ['--version'], options)).stdout.trim().replace('bubblewrap ', '');
-  const user = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
+  const user = hostUser();
   const plan: Plan = {
     name: 'probe',
     hostname: 'probe',

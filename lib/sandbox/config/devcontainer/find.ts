@@ -1,6 +1,6 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { unlessMissing } from '../../shared/errors.ts';
+import { namesIn } from '../../shared/errors.ts';
 import { hasRepositoryFile } from '../files.ts';
 
 /** The files in the first of the specification's three places that has any. None where we have a file of our own. */
@@ -9,7 +9,7 @@ export function findDevcontainers(root: string): string[] {
   const folder = join(root, '.devcontainer');
   const usual = [join(folder, 'devcontainer.json'), join(root, '.devcontainer.json')].find(existsSync);
   if (usual) return [usual];
-  const names = unlessMissing(() => readdirSync(folder)) ?? [];
+  const names = namesIn(folder);
   return names
     .map((name) => join(folder, name, 'devcontainer.json'))
     .filter(existsSync)

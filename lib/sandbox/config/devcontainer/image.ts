@@ -1,8 +1,9 @@
 import { realpathSync, statSync } from 'node:fs';
-import { dirname, relative, resolve, sep } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { isSecretName } from '../../agents/seed/secrets.ts';
 import { findProgram } from '../../backends/programs.ts';
 import { unlessMissing } from '../../shared/errors.ts';
+import { isWithin } from '../../shared/host-paths.ts';
 import type { Reading } from './reading.ts';
 import type { Shape } from './shape.ts';
 import { referencesOf, render } from './variables.ts';
@@ -34,7 +35,7 @@ function pathOf(reading: Reading, key: string, written: string): string {
 function folderOf(reading: Reading, key: string[], written: string): string {
   const path = pathOf(reading, key.join('.'), written);
   const real = unlessMissing(() => realpathSync(path));
-  const inside = real && relative(realpathSync(reading.source.folder), real).split(sep)[0] !== '..';
+  const inside = real && isWithin(real, realpathSync(reading.source.folder));
   if (!inside || !statSync(real).isDirectory()) reading.refuse(key, 'must name a folder inside the repository');
   return path;
 }
