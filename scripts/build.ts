@@ -1,32 +1,42 @@
 import { createHash } from 'node:crypto';
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { build, type OutputFile, transform } from 'esbuild';
+import { build, type OutputChunk, type OutputOptions } from 'rolldown';
+import { chunkNames } from './chunks.ts';
 
 const dist = join(import.meta.dirname, '../dist');
 const lib = join(import.meta.dirname, '../lib');
-const common = { bundle: true, platform: 'node', outdir: dist, outExtension: { '.js': '.cjs' }, write: false } as const;
 
 /** These take milliseconds each to load, so a named import of one is put off until it is used. */
 const SLOW_IMPORT =
-  /^var (import_\w+) = (require\("node:(?:child_process|crypto|dns\/promises|https?|http2|readline|tls|stream\/consumers)"\));$/gm;
+  /^let (\w+) = (require\("node:(?:child_process|crypto|dns\/promises|https?|http2|readline|tls|stream\/consumers)"\));$(?!\n\1 = )/gm;
 
-/**
- * Node loads CommonJS sooner than modules, but esbuild splits only modules. So the host's code is split as modules,
- * which lets each command load only what it uses, and each chunk is then converted.
- */
-async function toCommonJs(file: OutputFile): Promise<{ path: string; text: string }> {
-  const { code } = await transform(file.text, {
-    format: 'cjs',
+/** Node loads CommonJS sooner than modules. */
+async function bundle(
+  entries: Record<string, string>,
+  target: string,
+  options: OutputOptions = {},
+): Promise<OutputChunk[]> {
+  const { output } = await build({
+    input: Object.fromEntries(Object.entries(entries).map(([name, file]) => [name, join(lib, file)])),
     platform: 'node',
-    target: 'node20',
-    supported: { 'dynamic-import': false },
-    define: { 'import.meta.dirname': '__dirname' },
+    resolve: { mainFields: ['module', 'main'] },
+    transform: { target },
+    preserveEntrySignatures: 'allow-extension',
+    checks: { ineffectiveDynamicImport: false },
+    write: false,
+    output: {
+      format: 'cjs',
+      entryFileNames: '[name].cjs',
+      chunkFileNames: '[name]-[hash].cjs',
+      dynamicImportInCjs: false,
+      comments: false,
+      strict: true,
+      topLevelVar: true,
+      ...options,
+    },
   });
-  return {
-    path: file.path,
-    text: code.replace(SLOW_IMPORT, 'var $1 = new Proxy({}, { get: (_, name) => $2[name] });'),
-  };
+  return output.filter((file) => file.type === 'chunk');
 }
 
 /** The bundles hold other packages' code, and not all of those packages ship beside them. */
@@ -40,52 +50,39 @@ async function licencesOf(inputs: string[]): Promise<string> {
   return (await Promise.all(texts)).join('\n\n');
 }
 
-const [host, worker, launcher] = await Promise.all([
-  build({
-    ...common,
-    entryPoints: {
-      cli: join(lib, 'cli/main.ts'),
-      index: join(lib, 'index.ts'),
-      broker: join(lib, 'sandbox/broker/main.ts'),
-      keeper: join(lib, 'sandbox/broker/keeper-main.ts'),
+const [host, ...others] = await Promise.all([
+  bundle(
+    {
+      cli: 'cli/main.ts',
+      index: 'index.ts',
+      broker: 'sandbox/broker/main.ts',
+      keeper: 'sandbox/broker/keeper-main.ts',
     },
-    format: 'esm',
-    splitting: true,
-    metafile: true,
-    mainFields: ['module', 'main'],
-  }),
-  // One file, for the oldest Node that a distribution's package manager may put in an image.
-  build({
-    ...common,
-    entryPoints: {
-      worker: join(lib, 'sandbox/worker/main.ts'),
-      'workspace-helper': join(lib, 'sandbox/workspace/inside/main.ts'),
-      'agent-helper': join(lib, 'sandbox/agents/inside/main.ts'),
+    'node20',
+    {
+      codeSplitting: {
+        includeDependenciesRecursively: false,
+        groups: [{ name: chunkNames(lib), debugName: 'timed commands' }],
+      },
     },
-    mainFields: ['module', 'main'],
-    format: 'cjs',
-    target: 'node18',
-  }),
-  build({
-    ...common,
-    entryPoints: [join(lib, 'cli/launcher.ts')],
-    format: 'cjs',
-    define: { 'import.meta.dirname': '__dirname' },
-  }),
+  ),
+  bundle({ launcher: 'cli/launcher.ts' }, 'node20'),
+  // One file each, for the oldest Node that a distribution's package manager may put in an image.
+  ...Object.entries({
+    worker: 'sandbox/worker/main.ts',
+    'workspace-helper': 'sandbox/workspace/inside/main.ts',
+    'agent-helper': 'sandbox/agents/inside/main.ts',
+  }).map(([name, file]) => bundle({ [name]: file }, 'node18', { codeSplitting: false })),
 ]);
 
-const files = [
-  ...(await Promise.all(host.outputFiles.map(toCommonJs))),
-  ...worker.outputFiles,
-  ...launcher.outputFiles,
-];
 const hash = createHash('sha256');
 await rm(dist, { recursive: true, force: true });
 await mkdir(dist);
-for (const { path, text } of files) {
+for (const { fileName, code } of [host, ...others].flat()) {
+  const text = code.replace(SLOW_IMPORT, 'let $1 = new Proxy({}, { get: (_, name) => $2[name] });');
   hash.update(text);
-  await writeFile(path, text);
+  await writeFile(join(dist, fileName), text);
 }
-await writeFile(join(dist, 'LICENSES.txt'), await licencesOf(Object.keys(host.metafile.inputs)));
+await writeFile(join(dist, 'LICENSES.txt'), await licencesOf(host.flatMap(({ moduleIds }) => moduleIds)));
 const { version } = JSON.parse(await readFile(join(lib, '../package.json'), 'utf8'));
 await writeFile(join(dist, 'build.json'), JSON.stringify({ version, id: hash.digest('hex').slice(0, 16) }));
