@@ -2,7 +2,7 @@ import { bestPeer, SANDBOX_TOOLS, timeCreate } from '../measure.ts';
 import type { Scenario } from '../types.ts';
 
 export default {
-  title: 'Ten creates at once',
+  title: 'Ten creates at once, no spare',
   columns: SANDBOX_TOOLS,
   slow: true,
   backends: ['docker', 'bubblewrap'],

@@ -94,15 +94,13 @@ async function createNew(place: Place, name: string, target: Target, options: Cr
   let furnished: Furnished;
   try {
     onProgress?.({ type: 'step', message: `Starting ${branch} on ${setup.engine.backend}` });
-    const spare = waiting && takeSpare(waiting, record);
+    const spare = takeSpare(waiting, record);
     if (!spare) saveRecord(record);
     makeFolders(record);
     repairPointer(record);
     record.pointerInode = pointerInode(record);
     [, record.submodules] = await allSettled([
-      imaging.then((id) =>
-        launch(id === image ? record : saveRecord(Object.assign(record, { image: id })), context, spare),
-      ),
+      launch(record, context, { spare, imaging }),
       populate(record, start, hostGitConfig, context),
     ]);
     linkTasks(record);

@@ -60,13 +60,22 @@ export function hostMounts(record: SandboxRecord, control?: string): Mount[] {
   ];
 }
 
-/** Starts the sandbox's instance, unless the spare that it took will do, and waits until its worker answers. */
-export async function launch(record: SandboxRecord, context: FeatureContext, spare?: Spare): Promise<void> {
+/**
+ * Starts the sandbox's instance, unless the spare that it took will do, and waits until its worker answers. `imaging`
+ * gives the image, where the record's is only a guess.
+ */
+export async function launch(
+  record: SandboxRecord,
+  context: FeatureContext,
+  { spare, imaging }: { spare?: Spare; imaging?: Promise<string | undefined> } = {},
+): Promise<void> {
   const added: Contribution[] = [
     { mounts: hostMounts(record) },
     ...(await allSettled(FEATURES.map(async (feature) => (await feature.prepare?.(record, context)) ?? {}))),
   ];
   writeControlFiles(record, context.hostGitConfig, added);
+  const image = (await imaging) ?? record.image;
+  if (image !== record.image) saveRecord(Object.assign(record, { image }));
   await startPlan(record, planOf(record, added), context, spare);
   await allSettled(FEATURES.map((feature) => feature.launched?.(record, context)));
 }

@@ -6,16 +6,17 @@ import type { BaseRecord } from '../records/record.ts';
 import { isLocked } from '../state/lock.ts';
 import { discardSpare } from './discard.ts';
 import { type Model, makeSpare, modelOf, type Running } from './make.ts';
-import { isReady, spareFolders, spareKey } from './spare.ts';
+import { hasPlan, isReady, spareFolders, spareKey } from './spare.ts';
 
-// The broker's spares: at most one that is ready for each repository, and only while it has a sandbox running.
+// The broker's spares: for each repository as many as it last had creates at once, while it has a sandbox running.
 
 /** A spare starts once no `create` has run for this long, so that it slows neither that nor the first command. */
 const CALM_MS = 200;
+const MAX_SPARES = 10;
 
 const running = new Set<Running>();
-/** By repository, the last `create`. */
-const wanted = new Map<string, Model>();
+/** By repository, the last `create` and the names of those that overlapped with it. */
+const wanted = new Map<string, { model: Model; together: string[] }>();
 const creating = new Set<string>();
 let queue: Promise<unknown> = Promise.resolve();
 let queued = 0;
@@ -48,20 +49,22 @@ async function discard(one: Running): Promise<void> {
 }
 
 async function replenish(commonDir: string): Promise<void> {
-  const model = wanted.get(commonDir);
-  if (!model) return;
+  const want = wanted.get(commonDir);
+  if (!want) return;
+  const { model, together } = want;
+  const suits = ({ spare }: Running): boolean =>
+    basename(spare.plan.folder).startsWith(spareKey(model.record)) && hasPlan(spare, model.plan);
   try {
-    await startFor(model);
+    await Promise.all(readyFor(commonDir).flatMap((one) => (suits(one) ? [] : discard(one))));
+    // Another `create`, or the end of the last sandbox, does not wait for the rest.
+    for (let count = readyFor(commonDir).length; count < together.length && wanted.get(commonDir) === want; count++)
+      await startFor(model);
   } finally {
-    if (wanted.get(commonDir) === model) wanted.delete(commonDir);
+    if (wanted.get(commonDir) === want) wanted.delete(commonDir);
   }
 }
 
 async function startFor(model: Model): Promise<void> {
-  for (const one of readyFor(model.record.repo.commonDir)) {
-    if (basename(one.spare.plan.folder).startsWith(spareKey(model.record))) return;
-    await discard(one);
-  }
   const one = await makeSpare(model);
   running.add(one);
   const end = (): unknown => running.has(one) && enqueue(() => discard(one));
@@ -72,10 +75,12 @@ async function startFor(model: Model): Promise<void> {
   });
 }
 
+const isCreating = (name: string): boolean => isLocked(sandboxLock(name));
+
 async function whenCalm(): Promise<void> {
   for (let calm = false; ; ) {
     await sleep(CALM_MS);
-    const busy = [...creating].some((name) => isLocked(sandboxLock(name)));
+    const busy = [...creating].some(isCreating);
     if (calm && !busy) break;
     calm = !busy;
   }
@@ -85,7 +90,9 @@ async function whenCalm(): Promise<void> {
 
 /** Has a spare started for the `create` after this one. */
 export function wantSpare(record: BaseRecord, plan: Plan): void {
-  wanted.set(record.repo.commonDir, modelOf(record, plan));
+  const earlier = wanted.get(record.repo.commonDir)?.together.filter((name) => name !== record.name) ?? [];
+  const together = [...(earlier.some(isCreating) ? earlier : []), record.name].slice(-MAX_SPARES);
+  wanted.set(record.repo.commonDir, { model: modelOf(record, plan), together });
   if (creating.size === 0) void whenCalm();
   creating.add(record.name);
 }

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Engine, Plan } from '../backends/types.ts';
 import { SANDBOX_LABEL } from '../lifecycle/plan.ts';
 import { type BaseRecord, engineKey, type Repository } from '../records/record.ts';
@@ -61,6 +62,10 @@ export function movedPlan(
     typeof value === 'string' && value.startsWith(`${plan.folder}/`) ? folder + value.slice(plan.folder.length) : value;
   const own = { ...plan.labels, [SANDBOX_LABEL]: labels[SANDBOX_LABEL] };
   return JSON.parse(JSON.stringify({ ...plan, folder, name, hostname, labels: own }, moved));
+}
+
+export function hasPlan(spare: Spare, plan: Plan): boolean {
+  return isDeepStrictEqual(movedPlan(plan, spare.plan), spare.plan);
 }
 
 export function inodesOf({ mounts }: Plan): Spare['inodes'] {

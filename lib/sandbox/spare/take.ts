@@ -8,10 +8,10 @@ import { saveRecordIn } from '../records/store.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import {
+  hasPlan,
   inodesOf,
   isReady,
   type Likeness,
-  movedPlan,
   READY_FILE,
   type Spare,
   spareFolders,
@@ -20,15 +20,17 @@ import {
   usesSpare,
 } from './spare.ts';
 
-/** The spare that is ready for a sandbox like this one. */
+/** A spare that is ready for a sandbox like this one. */
 export function findSpare(likeness: Likeness): Spare | undefined {
   const folders = usesSpare(likeness) ? spareFolders() : [];
-  const folder = folders.find((path) => basename(path).startsWith(spareKey(likeness)) && isReady(path));
+  const key = spareKey(likeness);
+  const folder = folders.find((path) => basename(path).startsWith(key) && isReady(path));
   return folder === undefined ? undefined : spareIn(folder);
 }
 
 /** Makes the spare's folder that of a new sandbox, and names its instance in the record. */
-export function takeSpare(spare: Spare, record: SandboxRecord): Spare | undefined {
+export function takeSpare(spare: Spare | undefined, record: SandboxRecord): Spare | undefined {
+  if (!spare) return undefined;
   const { folder } = spare.plan;
   makePrivateFolder(statePath('sandboxes'));
   // Another `create` may take it first, or it may expire.
@@ -38,7 +40,7 @@ export function takeSpare(spare: Spare, record: SandboxRecord): Spare | undefine
     renameSync(folder, sandboxFolder(record.name));
     return true;
   });
-  if (!taken) return undefined;
+  if (!taken) return takeSpare(findSpare(record), record);
   record.instance = spare.plan.name;
   redirectPointer({ ...record, pointerInode: pointerInode(record) });
   return spare;
@@ -46,5 +48,5 @@ export function takeSpare(spare: Spare, record: SandboxRecord): Spare | undefine
 
 /** Whether the spare is what starting this plan would give. */
 export function fits(spare: Spare, plan: Plan): boolean {
-  return isDeepStrictEqual(movedPlan(plan, spare.plan), spare.plan) && isDeepStrictEqual(inodesOf(plan), spare.inodes);
+  return hasPlan(spare, plan) && isDeepStrictEqual(inodesOf(plan), spare.inodes);
 }

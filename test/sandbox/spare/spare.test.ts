@@ -50,6 +50,28 @@ eachEngine('a spare', (engine) => {
   });
 });
 
+oneEngine('after creates that overlapped', (engine) => {
+  const world = useWorld(engine, { spare: true });
+
+  test('as many spares wait, and each serves one sandbox', async () => {
+    const repo = await world.repo();
+    // Each create waits in its setup until all three have come that far.
+    const wait =
+      'touch /share/common/$AGENT_INFRA_BRANCH; until [ $(ls /share/common | wc -l) -ge 3 ]; do sleep 0.1; done';
+    world.configure({ workspace: { after_setup: [wait] } });
+    const create = (...branches: string[]) => Promise.all(branches.map((branch) => createBox(world, repo, branch)));
+    const waiting = () => folders(world).filter((folder) => existsSync(join(folder, 'ready')));
+    await create('a', 'b', 'c');
+    await until(() => waiting().length === 3, { timeoutMs: 90_000 });
+    const expected = waiting().map((folder) => `sandbox-${folder.slice(-8)}`);
+
+    const hosts = await Promise.all((await create('d', 'e', 'f')).map((box) => box.sh('uname -n')));
+    expect(hosts.sort()).toEqual(expected.sort());
+    await world.ok('ai', ['sandbox', 'rm', '--all', '--force']);
+    expect(folders(world)).toEqual([]);
+  });
+});
+
 oneEngine('a spare that will not do', (engine) => {
   const world = useWorld(engine, { spare: true });
 
