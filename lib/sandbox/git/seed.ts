@@ -44,6 +44,15 @@ export function mirrorOf(hostGitDir: string, refs: Refs, ownRef = ''): Mirror {
   return { id: digest([others, shallow]), refs: others, shallow };
 }
 
+/** Unless the file says that it is sorted, each git command sorts it. Git's order is ours but for surrogates. */
+function packedRefs(refs: Refs): string {
+  const lines = Object.keys(refs)
+    .sort()
+    .map((name) => `${refs[name]} ${name}\n`)
+    .join('');
+  return /[\ud800-\udfff]/.test(lines) ? lines : `# pack-refs with: sorted \n${lines}`;
+}
+
 /** Writes a sandbox's own git directory, but for the index: it has the host's refs and borrows its objects. */
 export function seedGitDir({
   gitDir,
@@ -64,10 +73,9 @@ export function seedGitDir({
     ...settings,
   ];
   const mirror = mirrorOf(hostGitDir, refs, ref);
-  const packed = Object.entries({ ...mirror.refs, ...(ref && { [ref]: commit }) });
   const files = {
     config: formatGitConfig(config),
-    'packed-refs': packed.map(([name, oid]) => `${oid} ${name}\n`).join(''),
+    'packed-refs': packedRefs({ ...mirror.refs, ...(ref && { [ref]: commit }) }),
     'objects/info/alternates': `${borrowedStore(unit)}\n`,
     'info/exclude': '',
     [MIRROR_FILE]: JSON.stringify({ ...mirror, version: 1 }),

@@ -30,12 +30,12 @@ async function receive<T>(
   { inside, unit }: Source,
   service: string,
   params: object,
-  use: (stream: Duplex) => Promise<T>,
+  use: (stream: Duplex, result: unknown) => Promise<T>,
 ): Promise<T> {
-  const { stream } = await inside.open(service, { unit, ...params }, { timeoutMs: STALL_MS });
+  const { stream, result } = await inside.open(service, { unit, ...params }, { timeoutMs: STALL_MS });
   (stream as Duplex & { setTimeout(ms: number, then: () => void): void }).setTimeout(STALL_MS, () => stream.destroy());
   try {
-    return await use(stream);
+    return await use(stream, result);
   } finally {
     stream.destroy();
   }
@@ -60,24 +60,16 @@ function objectCount(pack: Duplex): Promise<number> {
   });
 }
 
-/** Whether the repository has these objects and all that they reach. */
+/** Whether the repository has these objects and all that they reach. The walk ends at what `ends` name. */
 async function isComplete(
   { git, signal }: Source,
   tips: string[],
-  haves: string[],
+  ends: { haves: string[]; branches: boolean },
   env?: NodeJS.ProcessEnv,
 ): Promise<boolean> {
-  const input = [...tips, ...haves.map((oid) => `^${oid}`), ''].join('\n');
-  const args = [
-    'rev-list',
-    '--objects',
-    '--quiet',
-    '--missing=allow-promisor',
-    '--stdin',
-    '--not',
-    '--branches',
-    '--remotes',
-  ];
+  const input = [...tips, ...ends.haves.map((oid) => `^${oid}`), ''].join('\n');
+  const branches = ends.branches ? ['--not', '--branches', '--remotes'] : [];
+  const args = ['rev-list', '--objects', '--quiet', '--missing=allow-promisor', '--stdin', ...branches];
   return (await git.run(args, { input, env: { ...env, ...NO_FETCH }, signal, allowFailure: true })).exitCode === 0;
 }
 
@@ -109,13 +101,16 @@ async function importPack(source: Source, wants: string[], haves: string[], trus
   rmSync(quarantine, { recursive: true, force: true });
   makeFolderIn(store, join(quarantine, 'pack'));
   try {
-    await receive(source, 'git.pack', { wants, haves, trustMirror }, async (input) => {
+    const onHaves = await receive(source, 'git.pack', { wants, haves, trustMirror }, async (input, result) => {
       const count = await objectCount(input);
       const unpack = count < UNPACK_LIMIT ? ['unpack-objects', '-q'] : ['index-pack', '--stdin'];
       if (count > 0)
         await git.run([...unpack, '--strict', `--max-input-size=${MAX_PACK_BYTES}`], { input, env, signal });
+      return (result as { onHaves?: unknown } | undefined)?.onHaves === true;
     });
-    if (!(await isComplete(source, wants, haves, env))) throw new Error('some objects are missing');
+    // A sandbox that lies here only makes the walk longer.
+    if (!(await isComplete(source, wants, { haves, branches: !onHaves }, env)))
+      throw new Error('some objects are missing');
     admit(quarantine, store);
   } finally {
     rmSync(quarantine, { recursive: true, force: true });

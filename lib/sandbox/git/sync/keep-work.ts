@@ -57,13 +57,16 @@ async function importWork(
   }
 }
 
-/** Copies to the host everything that a git directory inside holds. `kept` is what the host has, and is updated. */
+/**
+ * Copies to the host everything that a git directory inside holds. `kept` is what the host has, and is updated; it
+ * has `hostTip` too.
+ */
 export async function keepWork(
   source: Source,
   state: UnitState,
   prefix: string,
   kept: Refs,
-  refused: Set<string>,
+  { refused, hostTip }: { refused: Set<string>; hostTip?: string },
 ): Promise<void> {
   const byId = (folder: string, oids: string[]): [string, string][] =>
     oids.map((oid) => [`${prefix}${folder}/${oid}`, oid]);
@@ -84,7 +87,7 @@ export async function keepWork(
     const hint = `Delete those that you do not need with \`git update-ref -d\`, or remove the sandbox and create it again.`;
     throw new SandboxError('SYNC_REFUSED', `The host keeps over ${4 * MAX_KEPT} refs under ${prefix}.`, hint);
   }
-  const haves = new Set(Object.values(kept));
+  const haves = new Set([...Object.values(kept), ...(hostTip ? [hostTip] : [])]);
   const lacking = (refs: [string, string][]): string[] =>
     [...new Set(refs.map(([, oid]) => oid))].filter((oid) => !haves.has(oid));
   const [wants, unnamed] = [lacking(moved), lacking(loose())];

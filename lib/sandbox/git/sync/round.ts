@@ -130,7 +130,7 @@ export async function syncRound(round: Round): Promise<{ status: SyncStatus; cou
         state,
         prefix,
         unit ? await git.refs(prefix) : host.kept,
-        round.refused,
+        { refused: round.refused, hostTip: unit ? undefined : host.tip },
       );
   }
 

@@ -7,9 +7,14 @@ import { MIRROR_FILE, MIRRORED_PREFIXES, type Mirror } from '../../shared/git-pr
 import { isFetching, syncAfterFetches } from './fetches.ts';
 import { unreported } from './watch.ts';
 
-export function readMirror(git: Git): Mirror {
+/** Each sync reads it, and ten thousand refs take longer to parse than to compare. */
+let last: { bytes: Buffer; mirror: Mirror } | undefined;
+
+export function readMirror(git: Git): Readonly<Mirror> {
   try {
-    return JSON.parse(readFileSync(join(git.gitDir, MIRROR_FILE), 'utf8'));
+    const bytes = readFileSync(join(git.gitDir, MIRROR_FILE));
+    if (!last?.bytes.equals(bytes)) last = { bytes, mirror: JSON.parse(bytes.toString()) };
+    return last.mirror;
   } catch {
     // With no record, every ref counts as the sandbox's own work, and is kept.
     return { id: null, refs: {} };

@@ -11,7 +11,8 @@ import { records } from '../../shared/text.ts';
 import { restorePart } from '../checkpoints/restore.ts';
 import { savePart } from '../checkpoints/save.ts';
 import { adoptHead } from './adopt.ts';
-import { applyMirror, readMirror } from './mirror.ts';
+import { applyMirror } from './mirror.ts';
+import { type PackRequest, pack } from './pack.ts';
 import { followRename } from './rename.ts';
 import { readUnitState } from './state.ts';
 import { unsyncedSubmodules } from './unsynced.ts';
@@ -95,15 +96,7 @@ export const gitServices: Services = {
     return [...nested, ...changed].slice(0, 1000);
   },
 
-  /** A pack of what `wants` reach and the host lacks. With `trustMirror`, the host is taken to have its own refs. */
-  async 'git.pack'(params: { unit: Unit; wants: string[]; haves: string[]; trustMirror: boolean }): Promise<Streamed> {
-    const git = gitOf(params.unit);
-    const haves = new Set([...params.haves, ...(params.trustMirror ? Object.values(readMirror(git).refs) : [])]);
-    const known = await git.existing([...haves]);
-    const input = [...params.wants, ...known.map((oid) => `^${oid}`), ''].join('\n');
-    const args = ['pack-objects', '--quiet', '--revs', '--stdout', '--delta-base-offset', '--missing=allow-any'];
-    return new Streamed((output) => git.run(args, { input, output }));
-  },
+  'git.pack': ({ unit, ...request }: PackRequest & { unit: Unit }) => pack(gitOf(unit), request),
 
   'git.lfs': ({ unit, oid }: { unit: Unit; oid: string }) =>
     new Streamed((output) => pipeline(createReadStream(join(gitOf(unit).gitDir, lfsPath(oid))), output)),
