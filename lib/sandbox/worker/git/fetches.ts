@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { processIds, readProcess } from '../../shared/processes.ts';
 import { broker } from '../broker-channel.ts';
-import { processIds, readProcess } from '../process-table.ts';
 
 const POLL_MS = 500;
 
