@@ -34,6 +34,11 @@ export function defineCommand<const O extends Record<string, OptionSpec>>(comman
   return command;
 }
 
+/** The places for a command's arguments. */
+export function slotsOf({ usage }: Command): string[] {
+  return usage.split(' ').filter((slot) => slot && !slot.includes('--'));
+}
+
 export const JSON_OPTION = { json: { type: 'boolean', help: 'Print only JSON' } } as const;
 
 /** Exits with 2. */

@@ -2,20 +2,22 @@ import type { SandboxRecord } from '../sandbox/records/record.ts';
 import type { Flag } from '../sandbox/review/flags.ts';
 import { type Merged, type MergeOptions, mergeSandbox } from '../sandbox/review/merge.ts';
 import { plural, printable, shellQuote, someOf } from '../sandbox/shared/text.ts';
+import { usageError } from './command.ts';
 import { letGpgAsk } from './gpg-terminal.ts';
-import { canPrompt, colors, errorColors, print, printJson, printNotice } from './output.ts';
+import { canPrompt, colors, confirm, errorColors, print, printJson, printNotice } from './output.ts';
 import { withProgress } from './progress.ts';
 import { flagLines } from './show-diff.ts';
 
 const VERBS = { merge: 'Merged', squash: 'Squashed', rebase: 'Rebased' };
 
+export function strategyOf({ squash, rebase }: { squash?: boolean; rebase?: boolean }): Merged['strategy'] {
+  if (squash && rebase) throw usageError('Give --squash or --rebase, not both.');
+  return squash ? 'squash' : rebase ? 'rebase' : 'merge';
+}
+
 export async function askAboutFlagged(flagged: Flag[], signal?: AbortSignal): Promise<boolean> {
   process.stderr.write(`${flagLines(flagged, errorColors).join('\n')}\n`);
-  if (!canPrompt()) return false;
-  const { confirm } = await import('@clack/prompts');
-  return (
-    (await confirm({ message: 'Merge all the same?', initialValue: false, output: process.stderr, signal })) === true
-  );
+  return canPrompt() && confirm('Merge all the same?', { signal });
 }
 
 export function showMerged({

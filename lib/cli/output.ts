@@ -17,6 +17,21 @@ export function canPrompt(): boolean {
   return isatty(0) && isatty(2);
 }
 
+/** Asks on the terminal. A cancelled question is a no. */
+export async function confirm(
+  message: string,
+  options: { initialValue?: boolean; signal?: AbortSignal } = {},
+): Promise<boolean> {
+  const prompts = await import('@clack/prompts');
+  // A cancelled prompt gives a symbol.
+  return (await prompts.confirm({ message, initialValue: false, ...options, output: process.stderr })) === true;
+}
+
+/** Whether lines on stderr can be drawn over. */
+export function canRedraw(): boolean {
+  return isatty(2) && process.env.TERM !== 'dumb';
+}
+
 /** A line on stdout. Text from a sandbox or a repository goes through `printable` first. */
 export function print(line = ''): void {
   process.stdout.write(`${line}\n`);
@@ -36,7 +51,7 @@ export function printNotice(message: string): void {
   process.stderr.write(`${errorColors.yellow('!')} ${printable(message, { multiline: true })}\n`);
 }
 
-export function printError({ code, message, hint }: SandboxError): void {
+export function printError({ code, message, hint }: Pick<SandboxError, 'code' | 'message' | 'hint'>): void {
   const [cause, next] = [message, hint].map((text) => printable(text, { multiline: true }));
   process.stderr.write(`${errorColors.red('error')}${errorColors.dim(` ${code}`)}: ${cause}\n${next}\n`);
 }

@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { type Command, type OptionSpec, usageError } from './command.ts';
+import { type Command, type OptionSpec, slotsOf, usageError } from './command.ts';
 
 export const GLOBAL_OPTIONS: Record<string, OptionSpec> = {
   verbose: { type: 'boolean', help: "Show each git and engine command, with the engine's own words" },
@@ -15,7 +15,7 @@ export interface Parsed {
 export async function parse(command: Command, words: string[]): Promise<Parsed> {
   const specs = { ...command.options, ...GLOBAL_OPTIONS };
   const { tokens } = parseArgs({ args: words, options: specs, strict: false, tokens: true });
-  const slots = command.usage.split(' ').filter((slot) => slot && !slot.includes('--'));
+  const slots = slotsOf(command);
   const args: string[] = [];
   const options: Record<string, unknown> = {};
   for (const token of tokens) {

@@ -1,8 +1,7 @@
 import { constants } from 'node:os';
-import { isatty } from 'node:tty';
 import type { Operation, ProgressEvent } from '../sandbox/progress.ts';
 import { printable } from '../sandbox/shared/text.ts';
-import { errorColors, printNotice } from './output.ts';
+import { canRedraw, errorColors, printNotice } from './output.ts';
 
 export const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** A step that is over sooner is not worth a line. */
@@ -13,7 +12,7 @@ const QUIET_MS = 1000;
  * exits at once, and the next command tidies up. Without `undoes`, the first one does.
  */
 export async function withProgress<T>(work: (operation: Operation) => Promise<T>, { undoes = true } = {}): Promise<T> {
-  const live = isatty(2) && process.env.TERM !== 'dumb';
+  const live = canRedraw();
   const aborter = new AbortController();
   let pending: NodeJS.Timeout | undefined;
   let showStep: (() => void) | undefined;

@@ -13,6 +13,10 @@ export const START_OPTIONS = {
   profile: { type: 'string', value: 'name', help: 'Use this profile of the settings' },
 } as const;
 
+export const YES_OPTION = {
+  yes: { type: 'boolean', short: 'y', help: 'Accept an offer to install or start a backend' },
+} as const;
+
 export function settingsOf({ cpu, memory, backend, profile }: Partial<Record<keyof typeof START_OPTIONS, string>>): {
   profile?: string;
   config?: ConfigInput;

@@ -5,7 +5,7 @@ import { grantTrust, pendingTrust, type TrustRequest } from '../sandbox/config/t
 import type { ConfigPlace } from '../sandbox/config/types.ts';
 import { locate, mainCheckout, settingsPlace } from '../sandbox/records/locate.ts';
 import { printable } from '../sandbox/shared/text.ts';
-import { canPrompt } from './output.ts';
+import { canPrompt, confirm } from './output.ts';
 
 /** The repository that we are in, even from one of its worktrees. */
 export async function configPlace(): Promise<ConfigPlace> {
@@ -45,9 +45,7 @@ export async function offerTrust(): Promise<boolean> {
   const request = await pendingTrust(place);
   if (!request) return false;
   process.stderr.write(`${showRequest(request)}\n`);
-  const { confirm } = await import('@clack/prompts');
-  // A cancelled prompt gives a symbol.
-  if ((await confirm({ message: 'Trust this?', initialValue: false, output: process.stderr })) !== true) return false;
+  if (!(await confirm('Trust this?'))) return false;
   await grantTrust(place, request.fingerprint);
   return true;
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { createBox } from '../support/box.ts';
 import { endProcess, oneEngine, until, useWorld } from '../support/index.ts';
@@ -48,6 +49,10 @@ oneEngine('activity and top', (engine) => {
       await terminal.sendKeys(key);
       await terminal.waitFor(expected);
     };
+    await terminal.type('ai sandbox ls');
+    const listed = await terminal.waitFor(/^機能\/.*….*名前-2 +running +sh working.*\n.*host\$/m);
+    expect(Math.max(...listed.split('\n').map((line) => stringWidth(line.trimEnd())))).toBeLessThanOrEqual(80);
+    expect(await world.ok('ai', ['sandbox', 'ls'], { cwd: box.repo })).toContain('とても長い名前'.repeat(6));
     await terminal.type('ai sandbox top');
     await terminal.waitFor(/› 機能\/.*….*名前-2 .*working.* 1 blocked/);
     await press('a', 'Which hosts');

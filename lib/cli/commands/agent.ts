@@ -16,10 +16,10 @@ import { attach, onTerminal } from '../attach.ts';
 import { defineCommand, usageError } from '../command.ts';
 import { COMMANDS } from '../commands.ts';
 import { withRemedies } from '../creating.ts';
-import { canPrompt, printNotice } from '../output.ts';
+import { canPrompt, confirm, printNotice } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { showRun } from '../show-run.ts';
-import { START_OPTIONS, settingsOf } from '../start-options.ts';
+import { START_OPTIONS, settingsOf, YES_OPTION } from '../start-options.ts';
 
 /** tmux clears the screen when its command ends, which would take the agent's last words with it. */
 const KEEP_ERRORS =
@@ -29,9 +29,8 @@ const SESSION = `trap : INT; ${ACTIVITY_PROGRAM} open "$0" $$; "$@"; code=$?; ${
 
 async function offerLogin({ agent }: NeedsCredentials): Promise<boolean> {
   if (!agent.subscription || !canPrompt()) return false;
-  const { confirm } = await import('@clack/prompts');
   const message = `${agent.title} has no API key. Log in with a subscription now?`;
-  if ((await confirm({ message, output: process.stderr })) !== true) return false;
+  if (!(await confirm(message, { initialValue: true }))) return false;
   const login = await COMMANDS.login?.load();
   return login !== undefined && !(await login.command.run([agent.name], {}));
 }
@@ -71,7 +70,7 @@ export const command = defineCommand({
     prompt: { type: 'string', short: 'p', value: 'task', help: "Run one task, and exit with the agent's code" },
     detach: { type: 'boolean', short: 'd', help: 'With -p, return once the run has begun' },
     ...START_OPTIONS,
-    yes: { type: 'boolean', short: 'y', help: 'Accept an offer to install or start a backend' },
+    ...YES_OPTION,
   },
   async run([branch = '', ...args], flags) {
     const { tool, prompt, detach } = flags;

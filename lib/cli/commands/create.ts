@@ -1,6 +1,6 @@
 import { defineCommand, JSON_OPTION } from '../command.ts';
 import { createInteractively } from '../creating.ts';
-import { START_OPTIONS, settingsOf } from '../start-options.ts';
+import { START_OPTIONS, settingsOf, YES_OPTION } from '../start-options.ts';
 import { printSummary } from '../summary.ts';
 
 export const command = defineCommand({
@@ -8,7 +8,7 @@ export const command = defineCommand({
   completes: 'branch',
   options: {
     ...START_OPTIONS,
-    yes: { type: 'boolean', short: 'y', help: 'Accept an offer to install or start a backend' },
+    ...YES_OPTION,
     ...JSON_OPTION,
   },
   async run([branch = '', base], options) {

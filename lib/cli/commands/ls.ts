@@ -8,8 +8,9 @@ import { listRecords, scanRecords } from '../../sandbox/records/store.ts';
 import { printable } from '../../sandbox/shared/text.ts';
 import { age } from '../age.ts';
 import { defineCommand, JSON_OPTION } from '../command.ts';
+import type { Column } from '../fit.ts';
 import { colors, print, printJson, printNotice } from '../output.ts';
-import { table } from '../table.ts';
+import { tableForScreen } from '../table.ts';
 
 function row(
   { branch, state, sync, backend, ahead, changed, createdAt, ports, agent }: SandboxInfo,
@@ -44,19 +45,19 @@ export const command = defineCommand({
     if (json) return printJson(infos);
     if (infos.length === 0) return print('No sandboxes. Make one with `ai sandbox create <branch>`.');
     const withAgent = infos.some(({ agent }) => agent);
-    const header = [
-      ...(all ? ['REPOSITORY'] : []),
-      'BRANCH',
-      'STATE',
-      ...(withAgent ? ['AGENT'] : []),
-      'BACKEND',
-      'AHEAD',
-      'CHANGED',
-      'AGE',
-      infos.some(({ ports }) => ports.length > 0) ? 'PORTS' : '',
-    ].map(colors.dim);
+    const columns: Column[] = [
+      ...(all ? [{ title: 'REPOSITORY', min: 10 }] : []),
+      { title: 'BRANCH', min: 30, middle: true },
+      { title: 'STATE' },
+      ...(withAgent ? [{ title: 'AGENT', min: 16, middle: true }] : []),
+      { title: 'BACKEND', drop: 1 },
+      { title: 'AHEAD', drop: 4 },
+      { title: 'CHANGED', drop: 5 },
+      { title: 'AGE', drop: 2 },
+      { title: infos.some(({ ports }) => ports.length > 0) ? 'PORTS' : '', min: 28, drop: 3 },
+    ];
     const rows = infos.map((info) => [...(all ? [printable(basename(info.repository))] : []), ...row(info, withAgent)]);
-    print((await table([header, ...rows])).join('\n'));
+    print((await tableForScreen(columns, rows)).join('\n'));
     // An engine that is down is one warning, however many sandboxes it has.
     for (const warning of new Set(infos.flatMap(({ warnings }) => warnings))) {
       const branches = infos.filter(({ warnings }) => warnings.includes(warning)).map(({ branch }) => branch);

@@ -1,6 +1,6 @@
 import type { MergeOptions } from '../../sandbox/review/merge.ts';
 import { defineCommand, JSON_OPTION, usageError } from '../command.ts';
-import { mergeAndShow } from '../merging.ts';
+import { mergeAndShow, strategyOf } from '../merging.ts';
 import { sandboxNamed } from '../targets.ts';
 
 export const command = defineCommand({
@@ -26,8 +26,7 @@ export const command = defineCommand({
     ...JSON_OPTION,
   },
   async run([branch = ''], flags) {
-    const { into, squash, rebase, message, commit, check, 'check-timeout': seconds } = flags;
-    if (squash && rebase) throw usageError('Give --squash or --rebase, not both.');
+    const { into, message, commit, check, 'check-timeout': seconds } = flags;
     if (seconds !== undefined && check === undefined) throw usageError('--check-timeout needs --check.');
     const options: MergeOptions = {
       into,
@@ -36,7 +35,7 @@ export const command = defineCommand({
       check,
       remove: flags.rm,
       deleteBranch: flags['delete-branch'],
-      strategy: squash ? 'squash' : rebase ? 'rebase' : 'merge',
+      strategy: strategyOf(flags),
       uncommitted: flags.uncommitted as MergeOptions['uncommitted'],
       checkTimeoutMs: seconds === undefined ? undefined : Number(seconds) * 1000,
       acceptFlagged: flags['accept-flagged'],

@@ -4,7 +4,7 @@ import { prune } from '../../sandbox/prune/prune.ts';
 import { SandboxError } from '../../sandbox/shared/errors.ts';
 import { printable } from '../../sandbox/shared/text.ts';
 import { defineCommand, JSON_OPTION } from '../command.ts';
-import { canPrompt, colors, print, printError, printJson } from '../output.ts';
+import { canPrompt, colors, confirm, print, printError, printJson } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { table } from '../table.ts';
 
@@ -45,7 +45,7 @@ async function show({ pruned, kept, problems }: PruneReport, dryRun: boolean | u
     print(printable(`Kept ${[...new Set(items.map(({ name }) => name))].join(', ')} (${total(items)}).`));
     print(`  ${colors.dim(printable(reason))}`);
   }
-  for (const { code, message, hint } of problems) printError(new SandboxError(code, message, hint));
+  for (const problem of problems) printError(problem);
 }
 
 async function confirmEmptying(): Promise<void> {
@@ -56,9 +56,8 @@ async function confirmEmptying(): Promise<void> {
     const message = `This deletes ${what} for good, with their uncommitted files.`;
     throw new SandboxError('CONFIRMATION_NEEDED', message, 'Add --yes to go ahead.');
   }
-  const { confirm } = await import('@clack/prompts');
   const message = `Delete ${what} for good, with their uncommitted files?`;
-  if ((await confirm({ message, initialValue: false, output: process.stderr })) !== true)
+  if (!(await confirm(message)))
     throw new SandboxError('ABORTED', 'Nothing was deleted.', 'Without --trash, `prune` keeps them.');
 }
 

@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import type { Command, OptionSpec } from '../command.ts';
+import { type Command, type OptionSpec, slotsOf } from '../command.ts';
 import { ALIASES, COMMANDS } from '../commands.ts';
 import { GLOBAL_OPTIONS } from '../parse.ts';
 
@@ -26,7 +26,7 @@ async function valuesOf(name: string, spec: OptionSpec | undefined): Promise<rea
 async function forCommand(command: Command, before: string[], current: string): Promise<Suggestion[]> {
   const specs = { ...command.options, ...GLOBAL_OPTIONS };
   const { tokens, positionals } = parseArgs({ args: before, options: specs, strict: false, tokens: true });
-  const slots = command.usage.split(' ').filter((slot) => slot && !slot.includes('--'));
+  const slots = slotsOf(command);
   if (command.runsCommand && positionals.length >= slots.length) return [];
 
   const last = tokens.at(-1);

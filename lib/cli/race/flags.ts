@@ -4,7 +4,8 @@ import { parseTasks } from '../../sandbox/race/tasks-file.ts';
 import type { RaceOptions, RaceTask } from '../../sandbox/race/types.ts';
 import { codeOf, SandboxError } from '../../sandbox/shared/errors.ts';
 import { JSON_OPTION, usageError, type Values } from '../command.ts';
-import { START_OPTIONS, settingsOf } from '../start-options.ts';
+import { strategyOf } from '../merging.ts';
+import { START_OPTIONS, settingsOf, YES_OPTION } from '../start-options.ts';
 
 export const RACE_OPTIONS = {
   prompt: { type: 'string', short: 'p', value: 'task', help: 'The task that every agent gets' },
@@ -29,7 +30,7 @@ export const RACE_OPTIONS = {
   rm: { type: 'boolean', help: 'Remove its sandboxes; branches with unmerged work are kept' },
   'delete-branches': { type: 'boolean', help: 'With --rm, delete those branches too' },
   ...START_OPTIONS,
-  yes: { type: 'boolean', short: 'y', help: 'Accept an offer to install or start a backend' },
+  ...YES_OPTION,
   ...JSON_OPTION,
 } as const;
 
@@ -61,9 +62,8 @@ function readTasks(file: string): RaceTask[] {
 }
 
 export function mergingOf(flags: RaceFlags): Omit<MergeRaceOptions, 'repo' | 'name'> {
-  const { pick, squash, rebase, into, 'accept-flagged': acceptFlagged } = flags;
-  if (squash && rebase) throw usageError('Give --squash or --rebase, not both.');
-  return { pick, into, acceptFlagged, strategy: squash ? 'squash' : rebase ? 'rebase' : 'merge' };
+  const { pick, into, 'accept-flagged': acceptFlagged } = flags;
+  return { pick, into, acceptFlagged, strategy: strategyOf(flags) };
 }
 
 /** What the flags ask of the race itself. */

@@ -1,8 +1,7 @@
-import { isatty } from 'node:tty';
 import type { Race, RaceOptions } from '../../sandbox/race/types.ts';
 import { printable } from '../../sandbox/shared/text.ts';
 import { clip } from '../fit.ts';
-import { errorColors, printNotice } from '../output.ts';
+import { canRedraw, errorColors, printNotice } from '../output.ts';
 import { raceTable, resultOf } from './rows.ts';
 
 const REDRAW_MS = 250;
@@ -65,5 +64,5 @@ function logged(): View {
 
 /** A race's progress, on stderr. */
 export function liveView(): View {
-  return isatty(2) && process.env.TERM !== 'dumb' ? redrawn() : logged();
+  return canRedraw() ? redrawn() : logged();
 }

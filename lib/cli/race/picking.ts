@@ -1,12 +1,11 @@
 import { type MergeRaceOptions, mergeRace, type RaceMerge, undecided } from '../../sandbox/race/merge.ts';
 import { succeeded } from '../../sandbox/race/rank.ts';
 import type { Race, RankedEntrant } from '../../sandbox/race/types.ts';
-import { SandboxError } from '../../sandbox/shared/errors.ts';
 import { printable } from '../../sandbox/shared/text.ts';
 import { COMMANDS } from '../commands.ts';
 import { letGpgAsk } from '../gpg-terminal.ts';
 import { askAboutFlagged, showMerged } from '../merging.ts';
-import { printError } from '../output.ts';
+import { confirm, printError } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { resultOf } from './rows.ts';
 
@@ -45,15 +44,14 @@ export async function choose(race: Race): Promise<string[]> {
   return isCancel(branches) ? [] : branches;
 }
 
-export async function confirmRemoval(): Promise<boolean> {
-  const { confirm } = await import('@clack/prompts');
-  return (await confirm({ ...shared, message: "Remove the race's sandboxes? Unmerged branches are kept." })) === true;
+export function confirmRemoval(): Promise<boolean> {
+  return confirm("Remove the race's sandboxes? Unmerged branches are kept.", { initialValue: true });
 }
 
 export function mergeAndShowPicks(options: MergeRaceOptions, json?: boolean): Promise<RaceMerge[]> {
   letGpgAsk();
   const onMerge = ({ merged, error }: RaceMerge): void => {
-    if (error) printError(new SandboxError(error.code, error.message, error.hint));
+    if (error) printError(error);
     else if (merged && !json) showMerged(merged);
   };
   return withProgress((operation) =>

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { didYouMean } from '../config/suggest.ts';
 import type { Config } from '../config/types.ts';
 import { gatewayUrl, PLACEHOLDER, PROVIDER_IDS } from '../credentials/providers.ts';
 import { SandboxError } from '../shared/errors.ts';
+import { pathFolders } from '../shared/host-paths.ts';
 import { printable } from '../shared/text.ts';
 import { claudeCode } from './builtin/claude-code.ts';
 import { codex } from './builtin/codex.ts';
@@ -74,12 +75,12 @@ export function findAgent(config: AgentConfig, typed: string): AgentDefinition {
  * The agents that a sandbox gets: those in `tools`, or else the built-in ones on the host's PATH and the user's own.
  * It runs nothing.
  */
-export function resolveAgents(config: AgentConfig, env: NodeJS.ProcessEnv = process.env): AgentDefinition[] {
+export function resolveAgents(config: AgentConfig): AgentDefinition[] {
   if (config.tools) {
     const chosen = config.tools.map((name) => findAgent(config, name));
     return [...new Map(chosen.map((agent) => [agent.name, agent])).values()];
   }
-  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
+  const folders = pathFolders();
   return knownAgents(config).filter(
     ({ name, command }) =>
       !BUILTIN_AGENTS.some((agent) => agent.name === name) ||

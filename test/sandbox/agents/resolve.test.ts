@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { agentImageSteps } from '../../../lib/sandbox/agents/install.ts';
 import { findAgent, resolveAgents } from '../../../lib/sandbox/agents/resolve.ts';
 import { headlessCommand } from '../../../lib/sandbox/agents/run.ts';
@@ -12,7 +12,9 @@ const names = (agents) => agents.map(({ name }) => name);
 test("without `tools`, a sandbox gets the agents on the host's PATH and the user's own", async () => {
   const { load, home } = withFiles({ user: '[agents.mine]\nyolo = []\n[agents.opencode]\nnpm = "opencode-ai@1.19.5"' });
   writeFileSync(join(home, 'gemini'), '');
-  expect(names(resolveAgents(await load(), { PATH: home }))).toEqual(['gemini-cli', 'mine']);
+  vi.stubEnv('PATH', home);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(names(resolveAgents(await load()))).toEqual(['gemini-cli', 'mine']);
 });
 
 test('a name works in any letter case and as the program, and a slip gets a suggestion', () => {

@@ -26,6 +26,7 @@ test.each([
   ['limits.cpus = 1', 'limits.cpus = 2'],
   ['', 'limits.memory = "60t"'],
   ['', 'limits.pids = 100000'],
+  ['spare = false', 'spare = true'],
   ['', 'git.push = true'],
   ['git.sign = "merge"', 'git.sign = "auto"'],
   ['', 'github.enabled = true'],
@@ -41,6 +42,7 @@ test.each([
 test.each([
   ['', 'backend = "podman"\nruntimes = ["node22"]\ntools = ["codex"]\nimage.packages = ["jq"]'],
   ['', 'image.base = "node:22-slim"\nlimits = { cpus = 2, memory = "256m", pids = 512 }'],
+  ['', 'spare = false'],
   ['network.mode = "full"\ngit.push = true', 'network.mode = "none"\ngit = { push = false, sign = "off" }'],
   ['network.allow = ["a.com"]\ngithub.enabled = true', 'network.allow = ["A.com"]\ngithub.enabled = true'],
 ])('over %j, %j asks nothing', async (user, repo) => {

@@ -1,5 +1,5 @@
 import type { BackendName } from '../../backends/types.ts';
-import { setting } from '../setting.ts';
+import { setting, whenLooser } from '../setting.ts';
 import { flag, oneOf, text } from '../values.ts';
 
 export const backend = setting(
@@ -16,4 +16,8 @@ export const engine = setting(text, { trust: 'user' });
 
 export const channel = setting(oneOf(['socket', 'exec']), { risk: 'changes how the host reaches the sandbox' });
 
-export const spare = setting(flag, { default: true });
+export const spare = setting(flag, {
+  default: true,
+  trust: whenLooser([false, true]),
+  risk: 'keeps a container running that you turned off',
+});
