@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
@@ -68,7 +68,9 @@ oneEngine(
         );
 
         const installed = join(cwd, 'node_modules/agent-infra');
-        expect(existsSync(join(installed, 'node_modules/zod'))).toBe(false);
+        expect(readdirSync(join(installed, 'node_modules')).filter((name) => !name.startsWith('.'))).toEqual([
+          'valibot',
+        ]);
         expect(readFileSync(join(installed, 'dist/LICENSES.txt'), 'utf8')).toMatch(/===== zod\s+MIT License/);
 
         const repo = await world.repo();
