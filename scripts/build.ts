@@ -75,6 +75,13 @@ const [host, ...others] = await Promise.all([
   }).map(([name, file]) => bundle({ [name]: file }, 'node18', { codeSplitting: false })),
 ]);
 
+// Loading a program's entry runs it, so a command that took a function from the broker's file would become a broker.
+const entries = host.filter(({ isEntry, name }) => isEntry && name !== 'index').map(({ fileName }) => fileName);
+const borrower = host.find(({ imports, dynamicImports }) =>
+  [...imports, ...dynamicImports].some((name) => entries.includes(name)),
+);
+if (borrower) throw new Error(`${borrower.fileName} loads an entry. See scripts/chunks.ts.`);
+
 const hash = createHash('sha256');
 await rm(dist, { recursive: true, force: true });
 await mkdir(dist);

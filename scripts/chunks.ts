@@ -26,6 +26,8 @@ export function chunkNames(lib: string): (id: string, context: ChunkingContext) 
       for (const one of modules) for (const next of context.getModuleInfo(one)?.importedIds ?? []) modules.add(next);
       needs.set(name, modules);
     }
+    // An entry runs its program when it is loaded, so no other module may share its chunk.
+    if (context.getModuleInfo(id)?.isEntry) return null;
     return [...needs].flatMap(([name, modules]) => (modules.has(id) ? name : [])).join('+') || null;
   };
 }
