@@ -24,8 +24,12 @@ import {
 export function findSpare(likeness: Likeness): Spare | undefined {
   const folders = usesSpare(likeness) ? spareFolders() : [];
   const key = spareKey(likeness);
-  const folder = folders.find((path) => basename(path).startsWith(key) && isReady(path));
-  return folder === undefined ? undefined : spareIn(folder);
+  for (const folder of folders) {
+    // Another `create` may take it between the two looks.
+    const spare = basename(folder).startsWith(key) && isReady(folder) && spareIn(folder);
+    if (spare) return spare;
+  }
+  return undefined;
 }
 
 /** Makes the spare's folder that of a new sandbox, and names its instance in the record. */
