@@ -34,6 +34,15 @@ oneEngine('the private git directory', (engine) => {
     expect(await world.git(box.repo, 'show', `${staged}:clash`)).toBe('first');
   });
 
+  test("a command's commit is on the host when it returns, though sync has just met a lock", async () => {
+    const box = await fresh();
+    const lock = world.write(`${await box.host('git rev-parse --absolute-git-dir')}/index.lock`, '');
+    await box.sh(commit('held-up'));
+    rmSync(lock);
+    await box.sh(commit('next'));
+    expect(await subject(box)).toBe('next');
+  });
+
   test('keeps both tips when both sides moved, until the user chooses', async () => {
     const box = await fresh();
     await box.sh('git switch -q --detach');

@@ -1,4 +1,5 @@
 import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isolates } from '../../backends/index.ts';
 import type { Peer } from '../../channel/calls.ts';
 import { branchRef, type SandboxRecord, worktreeGit } from '../../records/record.ts';
@@ -16,6 +17,8 @@ const SETTLE_MS = 10;
 /** Other branches follow a little later, so that a burst of commits in many sandboxes is passed on once. */
 const MIRROR_MS = 400;
 const AFTER_COMMANDS_MS = 2000;
+/** How long a command waits for sync: enough for a busy machine, and no hang where host git is stuck. */
+const PATIENCE_MS = 10_000;
 const MAX_RETRY_MS = 30_000;
 /** How often a sync that was asked for tries again while git holds a lock. */
 const BUSY_TRIES = 6;
@@ -62,7 +65,7 @@ export class GitSync {
     for (let tries = 1; ; tries++) {
       const status = await (keep ? this.#inTurn(() => this.#round(keep)) : this.#next());
       if (!this.#busy || tries === BUSY_TRIES) return status;
-      await new Promise((resolve) => setTimeout(resolve, 50 * tries));
+      await sleep(50 * tries);
     }
   }
 
@@ -83,15 +86,24 @@ export class GitSync {
     this.#settledHostChanges = changes;
   }
 
-  /** Waits, briefly, for the changes that have been noticed. */
+  /** Waits for the changes that have been noticed, through a lock that is held for a moment but not a lasting failure. */
   async settled(): Promise<void> {
-    const due = [this.#next, this.#mirror].filter((task) => this.#timers.has(task));
-    if (this.#failures > 0) return;
+    const failing = (): boolean => this.#failures > 0 && this.status.state === 'failed';
+    // A lock may be gone by now, and trying costs little.
+    if (failing() && !this.#busy) return;
+    const catchUp = async (): Promise<void> => {
+      for (let tries = 1; ; tries++) {
+        const due = [this.#next, this.#mirror].filter((task) => this.#timers.has(task));
+        await Promise.all([...due.map((task) => this.#now(task)), this.#queue]);
+        if (this.#failures === 0 || failing() || tries === BUSY_TRIES || this.#stop.signal.aborted) return;
+        await sleep(50 * tries);
+      }
+    };
     let timer: NodeJS.Timeout | undefined;
     const patience = new Promise((resolve) => {
-      timer = setTimeout(resolve, 2000);
+      timer = setTimeout(resolve, PATIENCE_MS);
     });
-    await Promise.race([Promise.all([...due.map((task) => this.#now(task)), this.#queue]), patience]);
+    await Promise.race([catchUp(), patience]);
     clearTimeout(timer);
   }
 
@@ -167,7 +179,6 @@ export class GitSync {
     const { signal } = this.#stop;
     const sync = this.#state;
     const before = JSON.stringify(sync);
-    this.#busy = false;
     try {
       signal.throwIfAborted();
       const { status, count, mirrorId } = await syncRound({
@@ -184,6 +195,7 @@ export class GitSync {
       this.#mirrorId = mirrorId;
       await Promise.all([this.#sendMirror(), inside.call('git.synced', { count }, ANSWER)]);
       this.#failures = 0;
+      this.#busy = false;
       return status;
     } catch (error) {
       const { code, message, hint } = toSandboxError(error);
