@@ -47,7 +47,11 @@ export function loginOf(agent: AgentDefinition): { provider: ProviderId; steps: 
 }
 
 /** Runs the vendor's login to its end, while its browser callback is passed in. */
-async function runLogin(record: SandboxRecord, agent: AgentDefinition, options: LoginOptions): Promise<number> {
+async function runLogin(
+  record: SandboxRecord,
+  agent: AgentDefinition,
+  options: LoginOptions,
+): Promise<{ exitCode: number; login?: Login }> {
   const { steps } = loginOf(agent);
   const over = new AbortController();
   const signal = AbortSignal.any([over.signal, ...(options.signal ? [options.signal] : [])]);
@@ -67,8 +71,15 @@ async function runLogin(record: SandboxRecord, agent: AgentDefinition, options: 
   const show = (chunk: Buffer): void => void options.output.write(chunk);
   try {
     const argv = ['sh', '-c', WITH_BROWSER, 'sh', ...unset, ...steps.argv];
-    return (await execInSandbox(record, { argv, signal, stdin: options.stdin, onStdout: show, onStderr: show }))
-      .exitCode;
+    const { exitCode } = await execInSandbox(record, {
+      argv,
+      signal,
+      stdin: options.stdin,
+      onStdout: show,
+      onStderr: show,
+    });
+    // The CLI's exit can overtake its last page, so the browser is cut off only after this.
+    return { exitCode, login: await takeLogin(record, agent) };
   } finally {
     over.abort();
     (await browsing)?.();
@@ -93,9 +104,8 @@ async function takeLogin(record: SandboxRecord, agent: AgentDefinition): Promise
 export async function logIn(agent: AgentDefinition, options: LoginOptions): Promise<void> {
   const { provider } = loginOf(agent);
   await withLoginSandbox(agent, { signal: options.signal, onProgress: options.onProgress }, async (record) => {
-    const exitCode = await runLogin(record, agent, options);
+    const { exitCode, login } = await runLogin(record, agent, options);
     // A CLI may fail at some later step, with the login done.
-    const login = await takeLogin(record, agent);
     if (login) return saveLogin(provider, login);
     const what = exitCode === 0 ? 'left no subscription that can be shared' : `exited with code ${exitCode}`;
     const hint = 'Try again, or use an API key. An earlier login, if any, is still in place.';
