@@ -74,7 +74,9 @@ mainEngines('a sandbox', (engine) => {
     ]);
     // Input that the command never reads must not hold the signal up.
     child.stdin.on('error', () => {}).write(Buffer.alloc(8_000_000));
-    await until(async () => (await sleepers(600)) !== '0');
+    // The command can run before the client is ready for a signal, which it is once it passes output on.
+    await once(child.stdout, 'data');
+    expect(await sleepers(600)).not.toBe('0');
     child.kill(signal);
     expect((await once(child, 'exit'))[0]).toBe(signal === 'SIGTERM' ? 143 : null);
     await until(async () => (await sleepers(600)) === '0');

@@ -1,7 +1,9 @@
 export { shareAgentInstalls } from './agent-installs.ts';
 export { type Box, createBox } from './box.ts';
 export { ensureNodeImage } from './engines/images.ts';
+export { grepTree } from './grep.ts';
 export { checkout, type TestEngine } from './machine.ts';
+export { pinAgents } from './pinned-agents.ts';
 export { endProcess, isAlive } from './processes.ts';
 export { eachEngine, mainEngines, oneEngine, THOROUGH, useWorld } from './suites.ts';
 export { until } from './until.ts';

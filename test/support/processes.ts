@@ -6,11 +6,15 @@ export function isAlive(pid: number): boolean {
   return /^\s*[^Z\s]/.test(execaSync('ps', ['-o', 'stat=', '-p', String(pid)], { reject: false }).stdout);
 }
 
-export async function endProcess(pid: number, signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
+export function signalProcess(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, signal);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ESRCH') throw error;
   }
+}
+
+export async function endProcess(pid: number, signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
+  signalProcess(pid, signal);
   await until(() => !isAlive(pid));
 }

@@ -18,7 +18,7 @@ import { BUILTIN_AGENTS } from '../../lib/sandbox/agents/resolve.ts';
 import { livePid } from '../../lib/sandbox/state/process-id.ts';
 import { isolatedEnvironment, replaceProcessEnvironment } from './environment.ts';
 import { checkout, type EngineName, type Env, engineNamed, machine, type TestEngine } from './machine.ts';
-import { endProcess } from './processes.ts';
+import { endProcess, signalProcess } from './processes.ts';
 import { openTerminal, type Terminal, type TerminalOptions } from './terminal.ts';
 
 type Table = Record<string, unknown>;
@@ -193,6 +193,12 @@ export class World {
 
   /** The keeper goes first, or it would start another broker. */
   async endBroker(): Promise<void> {
+    for (const broker of this.brokerPids().slice(-1)) {
+      // Held still, it starts no other keeper. One that it has just forked is not on record yet.
+      signalProcess(broker, 'SIGSTOP');
+      const { stdout } = await execa('pgrep', ['-P', String(broker), '-f', 'keeper|ai-broker'], { reject: false });
+      for (const keeper of stdout?.match(/\d+/g) ?? []) await endProcess(Number(keeper));
+    }
     for (const pid of this.brokerPids()) await endProcess(pid);
     rmSync(join(this.state, 'broker.json'), { force: true });
   }

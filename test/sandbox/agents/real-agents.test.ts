@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { eachEngine, shareAgentInstalls, THOROUGH, useWorld } from '../../support/index.ts';
+import { eachEngine, pinAgents, shareAgentInstalls, THOROUGH, useWorld } from '../../support/index.ts';
 import { FINAL_ANSWER, startModelServer, taskPrompt, toolsPrompt } from '../../support/model-server.ts';
 import { KEYS, setUpRealAgents } from '../../support/real-agents.ts';
 
@@ -61,6 +61,7 @@ eachEngine(
           '---\nname: own-skill\ndescription: Mine.\n---\n',
         );
       }
+      pinAgents(world);
       shareAgentInstalls(world);
 
       repo = await world.repo();
@@ -160,7 +161,8 @@ eachEngine(
         await terminal.waitFor(ready, 90_000);
         const prompt = taskPrompt('git commit --allow-empty -qm typed');
         await terminal.sendKeys('-l', prompt);
-        await terminal.waitFor(prompt.slice(-5));
+        // Its end, which may be wrapped, and not an agent's own " now."
+        await terminal.waitFor(new RegExp(String.raw`${prompt.slice(-12, -5)}\W+now\.`));
         // Keys that come at once are taken for a paste, in which Enter is a new line.
         await new Promise((resolve) => setTimeout(resolve, 500));
         await terminal.sendKeys('Enter');

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { gatewayUrl } from '../../../lib/sandbox/credentials/providers.ts';
-import { mainEngines, useWorld } from '../../support/index.ts';
+import { grepTree, mainEngines, useWorld } from '../../support/index.ts';
 import { serve } from '../network/mocks.ts';
 
 const AGENTS = { 'claude-code': 'claude', codex: 'codex', 'gemini-cli': 'gemini', opencode: 'opencode' };
@@ -112,7 +112,7 @@ mainEngines('made-up secrets on the host', (engine) => {
       engine:
         (engine.backend === 'bubblewrap' ? '' : await containers()) +
         (await world.run('pgrep', ['-af', list.replaceAll('+', '.').replaceAll('\n', '|')])).stdout,
-      state: await world.ok('sh', ['-c', `${grep} -f - -r --exclude-dir=logins "$0"`, world.state], { input: list }),
+      state: await grepTree(world, ['-aohF', '-f', '-', '--exclude-dir=logins', world.state], list),
       output: creating.output,
     };
     for (const [place, text] of Object.entries(places)) {

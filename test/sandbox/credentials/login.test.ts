@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parseLoginPage } from '../../../lib/sandbox/credentials/login/callback.ts';
-import { oneEngine, shareAgentInstalls, until, useWorld } from '../../support/index.ts';
+import { grepTree, oneEngine, pinAgents, shareAgentInstalls, until, useWorld } from '../../support/index.ts';
 import { FINAL_ANSWER, startModelServer, taskPrompt } from '../../support/model-server.ts';
 import { reply, startVendors } from './mocks.ts';
 
@@ -60,6 +60,7 @@ oneEngine(
         .filter((name) => name.includes('login'));
 
     beforeAll(async () => {
+      pinAgents(world);
       shareAgentInstalls(world);
       await world.repo();
       // This installs the CLIs, which cannot be done through the vendors' proxy.
@@ -115,18 +116,12 @@ oneEngine(
         await world.ok('ai', ['sandbox', 'exec', 'work', 'test', '-e', `by-${tool}`]);
         const calls = vendors.seen.filter(({ body }) => body.includes('scripted-task'));
         expect([...new Set(calls.map(({ headers }) => headers.authorization))]).toEqual([`Bearer ${JWT}`]);
-        const holders = await world.ok('grep', [
-          '-rlF',
-          '-D',
-          'skip',
-          '-e',
-          'made-up-refresh',
-          '-e',
-          JWT,
-          join(world.state, 'sandboxes'),
-          join(world.state, 'logins'),
-        ]);
-        expect(holders.split('\n').filter((path) => !path.includes('/logins/'))).toEqual([]);
+        const folders = ['sandboxes', 'logins'].map((name) => join(world.state, name));
+        const holders = (await grepTree(world, ['-lF', '-e', 'made-up-refresh', '-e', JWT, ...folders]))
+          .trimEnd()
+          .split('\n');
+        expect(holders).toContain(join(world.state, `logins/${provider}.json`));
+        expect(holders.filter((path) => !path.includes('/logins/'))).toEqual([]);
       },
     );
 

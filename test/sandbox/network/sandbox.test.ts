@@ -2,7 +2,7 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { ensureNodeImage, mainEngines, oneEngine, until, useWorld } from '../../support/index.ts';
+import { ensureNodeImage, grepTree, mainEngines, oneEngine, until, useWorld } from '../../support/index.ts';
 import { startRegistry } from '../../support/npm-registry.ts';
 import { companyProxy, privateCertificate, serve } from './mocks.ts';
 
@@ -88,10 +88,7 @@ mainEngines('the network', (engine) => {
     const { output } = await inside('cat /proc/[0-9]*/environ ~/.npmrc');
     expect(output).toContain(REGISTRIES[1]);
     expect(output).not.toMatch(new RegExp(`${TOKEN}|p%40ss`));
-    expect(await world.run('grep', ['-rlE', `${TOKEN}|p%40ss`, world.state])).toMatchObject({
-      exitCode: 1,
-      stdout: '',
-    });
+    expect(await grepTree(world, ['-lE', `${TOKEN}|p%40ss`, world.state])).toBe('');
   });
 });
 
@@ -183,7 +180,7 @@ oneEngine(
       expect(output).toMatch(/^8$.*"tarball":"[^"]*\/\*+\/team\//ms);
       expect(output).not.toMatch(new RegExp(`${token}|"resolved"`));
       expect(registry.requests.at(-1)).toMatch(/^GET \/\*+\/team\/-\/npm/);
-      expect((await world.run('grep', ['-rl', token, world.state])).stdout).toBe('');
+      expect(await grepTree(world, ['-l', token, world.state])).toBe('');
     });
 
     test.each([
