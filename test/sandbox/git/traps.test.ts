@@ -34,15 +34,6 @@ oneEngine('the private git directory', (engine) => {
     expect(await world.git(box.repo, 'show', `${staged}:clash`)).toBe('first');
   });
 
-  test("a command's commit is on the host when it returns, though sync has just met a lock", async () => {
-    const box = await fresh();
-    const lock = world.write(`${await box.host('git rev-parse --absolute-git-dir')}/index.lock`, '');
-    await box.sh(commit('held-up'));
-    rmSync(lock);
-    await box.sh(commit('next'));
-    expect(await subject(box)).toBe('next');
-  });
-
   test('keeps both tips when both sides moved, until the user chooses', async () => {
     const box = await fresh();
     await box.sh('git switch -q --detach');
@@ -286,5 +277,23 @@ oneEngine('the private git directory', (engine) => {
     await box.ai('stop');
     expect(await box.sh('cat /share/tasks/note')).toBe('task');
     expect(existsSync(join(outside, 'workspace'))).toBe(false);
+  });
+});
+
+oneEngine("a command's commit", (engine) => {
+  const world = useWorld(engine);
+
+  test('is on the host when it returns, though sync has just met a lock and host git is slow', async () => {
+    const [git, slow] = [await world.ok('sh', ['-c', 'command -v git']), join(world.root, 'slow')];
+    const pause = `case "$*" in *update-ref*) rm ${slow} 2>/dev/null && sleep 2.5;; esac`;
+    world.write(join(world.root, 'first/git'), `#!/bin/sh\n${pause}\nexec ${git} "$@"\n`, 0o755);
+    world.env.PATH = `${world.root}/first:${world.env.PATH}`;
+    const box = await createBox(world, await world.repo(), 'work');
+    const lock = world.write(`${await box.host('git rev-parse --absolute-git-dir')}/index.lock`, '');
+    await box.sh(commit('held-up'));
+    rmSync(lock);
+    world.write(slow, '');
+    await box.sh(commit('next'));
+    expect([await world.git(box.repo, 'log', '-1', '--format=%s', 'work'), existsSync(slow)]).toEqual(['next', false]);
   });
 });
