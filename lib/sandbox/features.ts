@@ -66,3 +66,8 @@ export const FEATURES: Feature[] = [
   servicesFeature,
   devcontainerFeature,
 ];
+
+/** Has each feature delete what it keeps for a sandbox outside the sandbox's folder. */
+export async function discard(record: SandboxRecord): Promise<void> {
+  await Promise.allSettled(FEATURES.map((feature) => feature.discarded?.(record)));
+}

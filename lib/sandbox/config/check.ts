@@ -1,10 +1,10 @@
 import * as v from 'valibot';
+import { isTable } from '../shared/table.ts';
 import { readNamedFile, userFile } from './files.ts';
 import { type Problem, pathInFile, type Source, showValue } from './problems.ts';
 import { schema } from './schema.ts';
 import type { Naming, Node, Setting, Table } from './setting.ts';
 import { didYouMean, nearest } from './suggest.ts';
-import { isTable } from './values.ts';
 
 /** One key that one source sets. */
 export interface Entry {

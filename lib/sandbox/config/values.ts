@@ -88,7 +88,3 @@ export function size(min: number, max: number, must: string): v.GenericSchema<nu
     v.check((bytes) => bytes >= min && bytes <= max, must),
   );
 }
-
-export function isTable(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
-}

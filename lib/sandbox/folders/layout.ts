@@ -1,6 +1,6 @@
 import { isAbsolute, resolve } from 'node:path';
-import { isTable } from '../config/values.ts';
 import type { WantedMount } from '../policy/mounts.ts';
+import { isTable } from '../shared/table.ts';
 
 /** A folder of the host's, alone or with the path that it has inside. */
 export type LayoutMount = string | { source: string; target?: string };

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { isSecretFile } from '../agents/seed/secrets.ts';
 import { shortHash } from '../records/names.ts';
 import type { Repository } from '../records/record.ts';
 import { Git } from '../shared/git.ts';
 import type { Unit } from '../shared/git-protocol.ts';
+import { isSecretFile } from '../shared/secrets.ts';
 import { records } from '../shared/text.ts';
 import { statePath } from '../state/home.ts';
 import { readCached, writeStored } from '../state/store.ts';

@@ -103,8 +103,3 @@ export async function markRunning(record: SandboxRecord): Promise<SandboxRecord>
   await tellBroker('begin', running);
   return running;
 }
-
-/** Has each feature delete what it keeps for a sandbox outside the sandbox's folder. */
-export async function discard(record: SandboxRecord): Promise<void> {
-  await Promise.allSettled(FEATURES.map((feature) => feature.discarded?.(record)));
-}

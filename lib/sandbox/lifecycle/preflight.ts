@@ -5,7 +5,6 @@ import { resolveLimits } from '../backends/limits.ts';
 import type { Engine } from '../backends/types.ts';
 import { loadConfig } from '../config/load.ts';
 import type { Config, ConfigInput } from '../config/types.ts';
-import { isTable } from '../config/values.ts';
 import { FEATURES, type FeatureContext } from '../features.ts';
 import { stashesUntrackedFiles } from '../git/stashes.ts';
 import { hostUnits } from '../git/stores.ts';
@@ -15,6 +14,7 @@ import { underPolicy } from '../policy/feature.ts';
 import type { Repository, SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import type { Unit } from '../shared/git-protocol.ts';
+import { isTable } from '../shared/table.ts';
 
 /** What a start needs to know, found without changing anything. */
 export interface Setup {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { callIfRunning } from '../broker/client.ts';
+import { discard } from '../features.ts';
 import { deleteBranch } from '../git/branch.ts';
 import { changedPaths } from '../git/changes.ts';
 import { readSyncRecord } from '../git/sync/status.ts';
@@ -10,7 +11,6 @@ import { saveRecord } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { deleteFolder } from '../state/delete-folder.ts';
 import { type LeaveInstance, removeInstance } from './halt.ts';
-import { discard } from './launch.ts';
 import { writeCheckName } from './verify.ts';
 
 /** Undoes a `create` that did not finish. Nobody has been given the sandbox yet, so it holds no work. */

@@ -1,5 +1,6 @@
 import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
+import { discard } from '../features.ts';
 import { quarantineOf } from '../git/sync/import-objects.ts';
 import type { Repository, SandboxRecord } from '../records/record.ts';
 import { scanRecords } from '../records/store.ts';
@@ -8,7 +9,6 @@ import { Git } from '../shared/git.ts';
 import { records } from '../shared/text.ts';
 import { deleteFolder } from '../state/delete-folder.ts';
 import { withLock } from '../state/lock.ts';
-import { discard } from './launch.ts';
 
 const KEEP_MS = 14 * 24 * 60 * 60 * 1000;
 

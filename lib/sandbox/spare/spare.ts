@@ -1,10 +1,10 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Engine, Plan } from '../backends/types.ts';
 import { SANDBOX_LABEL } from '../lifecycle/plan.ts';
 import { type BaseRecord, engineKey, type Repository } from '../records/record.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn } from '../shared/errors.ts';
 import { digest } from '../state/hash.ts';
 import { statePath } from '../state/home.ts';
 import { readCached } from '../state/store.ts';
@@ -41,7 +41,7 @@ export function usesSpare({ config, engine, branch }: Likeness): boolean {
 }
 
 export function spareFolders(): string[] {
-  return (unlessMissing(() => readdirSync(statePath('spares'))) ?? []).map((name) => statePath('spares', name));
+  return namesIn(statePath('spares')).map((name) => statePath('spares', name));
 }
 
 export function isReady(folder: string): boolean {

@@ -1,5 +1,6 @@
 import type { ParseError } from 'jsonc-parser';
-import { isTable, type Table } from './merge.ts';
+import { isTable } from '../../shared/table.ts';
+import type { Table } from './merge.ts';
 
 /** Parses TOML, or JSON with comments, as the file's name says. Its errors never quote the text, which may be secret. */
 export async function parseDocument(name: string, source: string): Promise<Table> {

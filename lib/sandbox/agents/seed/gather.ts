@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { unlessMissing } from '../../shared/errors.ts';
+import { namesIn, unlessMissing } from '../../shared/errors.ts';
 import { homeOf, isWithin } from '../../shared/host-paths.ts';
 import { INSIDE } from '../../shared/layout.ts';
 import { digest } from '../../state/hash.ts';
@@ -111,7 +111,7 @@ export async function agentSeed(
   const { env } = source;
   const folder = resolve(agent.movedTo?.(env) || join(homeOf(env), agent.configFolder));
   const gathering = new Gathering(source, [[folder, `${INSIDE.home}/${agent.configFolder}`]]);
-  const notes = (): string[] => (unlessMissing(() => readdirSync(folder)) ?? []).filter((name) => /\.md$/i.test(name));
+  const notes = (): string[] => namesIn(folder).filter((name) => /\.md$/i.test(name));
   for (const name of agent.copy.flatMap((entry) => (entry === '*.md' ? notes() : [entry]))) {
     gathering.files.push(...gathering.list(join(folder, name), name));
   }

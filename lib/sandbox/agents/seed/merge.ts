@@ -1,10 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isTable } from '../../shared/table.ts';
 
 export type Table = Record<string, unknown>;
-
-export function isTable(value: unknown): value is Table {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
-}
 
 /** The table at a path of keys, or an empty one. */
 export function tableAt(value: unknown, ...keys: string[]): Table {

@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
-import { isTable, type Table } from './merge.ts';
+import { hasUrlSecret, isReference, isSecretName, mayHoldSecret, redactor } from '../../shared/secrets.ts';
+import { isTable } from '../../shared/table.ts';
+import type { Table } from './merge.ts';
 import { withoutPasswords } from './passwords.ts';
-import { hasUrlSecret, isReference, isSecretName, mayHoldSecret, redactor } from './secrets.ts';
 
 const VARIABLES = /^(?:env|environment|headers|http_?headers|query_params)$/i;
 const LAUNCH_KEYS = ['command', 'args', 'url', 'httpUrl', 'serverUrl'];

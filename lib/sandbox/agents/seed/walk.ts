@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { basename, isAbsolute, join, sep } from 'node:path';
 import { codeOf } from '../../shared/errors.ts';
 import { isWithin } from '../../shared/host-paths.ts';
-import { isSecretFile, isSecretPlace } from './secrets.ts';
+import { isSecretFile, isSecretPlace } from '../../shared/secrets.ts';
 
 const MAX_FILES = 20_000;
 const MAX_BYTES = 64 * 1024 * 1024;

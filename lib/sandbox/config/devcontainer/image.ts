@@ -1,9 +1,9 @@
 import { realpathSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { isSecretName } from '../../agents/seed/secrets.ts';
 import { findProgram } from '../../backends/programs.ts';
 import { unlessMissing } from '../../shared/errors.ts';
 import { isWithin } from '../../shared/host-paths.ts';
+import { isSecretName } from '../../shared/secrets.ts';
 import type { Reading } from './reading.ts';
 import type { Shape } from './shape.ts';
 import { referencesOf, render } from './variables.ts';

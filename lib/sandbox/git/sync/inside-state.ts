@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { SandboxError } from '../../shared/errors.ts';
+import { OBJECT_ID } from '../../shared/git.ts';
 import type { Unit, UnitState } from '../../shared/git-protocol.ts';
 import { isRefName } from '../ref-name.ts';
 
@@ -7,7 +8,7 @@ import { isRefName } from '../ref-name.ts';
 export const MAX_KEPT = 5000;
 const MAX_LFS_FILES = 100_000;
 
-export const oid = v.pipe(v.string(), v.regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/), v.regex(/[^0]/));
+export const oid = v.pipe(v.string(), v.regex(OBJECT_ID), v.regex(/[^0]/));
 const oids = v.pipe(v.array(oid), v.maxLength(MAX_KEPT));
 const ownRef = v.pipe(v.string(), v.regex(/^refs\/(heads|tags|notes)\//), v.check(isRefName));
 

@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../../shared/atomic-write.ts';
-import { unlessMissing } from '../../shared/errors.ts';
+import { namesIn, unlessMissing } from '../../shared/errors.ts';
 import type { Git } from '../../shared/git.ts';
 import { MIRROR_FILE, MIRRORED_PREFIXES, type Mirror } from '../../shared/git-protocol.ts';
 import { isFetching, syncAfterFetches } from './fetches.ts';
@@ -33,7 +33,7 @@ export function readHead(git: Git): string {
 
 /** Where each checkout inside keeps its HEAD, from the git directory: the workspace, and any that `git worktree` added. */
 export function checkouts(git: Git): string[] {
-  const added = unlessMissing(() => readdirSync(join(git.gitDir, 'worktrees'))) ?? [];
+  const added = namesIn(join(git.gitDir, 'worktrees'));
   return ['', ...added.map((name) => `worktrees/${name}`)];
 }
 
