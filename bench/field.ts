@@ -43,7 +43,8 @@ export class Field {
   readonly endings: (() => Promise<void>)[] = [];
   private branches = 0;
   private created = false;
-  private readonly boxes = new Set<Box>();
+  /** Removed when the scenario ends. */
+  readonly boxes = new Set<Box>();
 
   constructor(engine: TestEngine) {
     this.engine = engine;
