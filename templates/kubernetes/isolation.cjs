@@ -18,7 +18,7 @@ let quietNeeded = QUIET_KNOCKS.atFirst;
 let isolated = false;
 
 function report(verdict) {
-  writeFileSync(`${file}.new`, verdict);
+  writeFileSync(`${file}.new`, `${verdict}\n`);
   renameSync(`${file}.new`, file);
   if (verdict !== 'isolated') process.exit();
   isolated = true;
@@ -37,8 +37,7 @@ function answered(socket) {
   if (Date.now() - began > PATIENCE_MS) report(finding);
 }
 
-if (!host || !port) report('the cluster gave it no address of the API service to try');
-setInterval(() => {
+function knock() {
   if (!isolated && quietNeeded-- === 0) report('isolated');
   const socket = connect({ host, port }, () => answered(socket));
   // A policy drops packets or rejects them. Any other error says nothing of the network.
@@ -46,4 +45,8 @@ setInterval(() => {
     const blocked = /^E(CONNREFUSED|HOSTUNREACH|NETUNREACH|PERM|ACCES|TIMEDOUT)$/.test(code);
     if (!blocked && !isolated) report(`the attempt to connect failed with ${code}`);
   });
-}, KNOCK_MS);
+}
+
+if (!host || !port) report('the cluster gave it no address of the API service to try');
+knock();
+setInterval(knock, KNOCK_MS);

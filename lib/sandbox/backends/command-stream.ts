@@ -4,6 +4,8 @@ import { printable, shellLine } from '../shared/text.ts';
 import { trace } from '../shared/trace.ts';
 import { type EngineClient, engineEnv } from './engine-cli.ts';
 
+const MAX_LINE = 4096;
+
 /** Runs the engine's client, with its stdin and stdout as one stream. */
 export function streamOf(engine: EngineClient, args: string[]): Duplex {
   trace(`$ ${shellLine([engine.binary, ...args])}`);
@@ -26,4 +28,27 @@ export function streamOf(engine: EngineClient, args: string[]): Duplex {
   child.on('error', (error) => stream.destroy(error));
   child.on('close', () => stream.push(null));
   return stream.on('end', () => stream.destroy());
+}
+
+/** The one line that a command is about to print. If none comes in time, it ends the stream and gives `undefined`. */
+export async function nextLine(stream: Duplex, timeoutMs: number, signal?: AbortSignal): Promise<string | undefined> {
+  const end = (): void => void stream.destroy();
+  const timer = setTimeout(end, signal?.aborted ? 0 : timeoutMs);
+  signal?.addEventListener('abort', end);
+  const line = await new Promise<string | undefined>((resolve) => {
+    let text = '';
+    const read = (chunk: Buffer): void => {
+      text += chunk;
+      if (!text.includes('\n') && text.length < MAX_LINE) return;
+      stream.off('data', read);
+      resolve(text.trim());
+    };
+    if (stream.destroyed) resolve(undefined);
+    for (const event of ['error', 'end', 'close']) stream.on(event, () => resolve(undefined));
+    stream.on('data', read).resume();
+  });
+  clearTimeout(timer);
+  signal?.removeEventListener('abort', end);
+  if (line === undefined) signal?.throwIfAborted();
+  return line;
 }

@@ -71,6 +71,8 @@ export interface Plan extends Instance {
    * `remove`. A later plan of the same name finds them as they were.
    */
   volumes?: string[];
+  /** Set where no earlier plan had this name, so that there are no volumes to look for. */
+  firstStart?: boolean;
   /** Holds only limits that the engine enforces. */
   limits: Limits;
   shmBytes: number;
@@ -119,6 +121,11 @@ export interface Backend {
   start(engine: Engine, plan: Plan, operation: Operation): Promise<void>;
   /** Runs a command inside through the engine, with its stdin and stdout as a stream. For the `exec` channel. */
   dial?(engine: Engine, instance: Instance, command: string[]): Duplex;
+  /**
+   * Takes the place of the first `dial` after a start, where an instance must prove its isolation. It gives the stream
+   * only then, and throws otherwise. The command must say nothing until it has had input.
+   */
+  admit?(engine: Engine, instance: Instance, command: string[], operation: Operation): Promise<Duplex>;
   /** The state of each instance, in order. Throws ENGINE_DOWN where the engine does not answer. */
   states(engine: Engine, instances: Instance[]): Promise<InstanceState[]>;
   /** The end of what the main process printed, to explain a failed start. */

@@ -209,7 +209,6 @@ export class Link<R extends BaseRecord = SandboxRecord> {
         this.#ready = true;
         this.#checks = 0;
         this.#unreachable = undefined;
-        if (this.record.engine.remote) this.#session?.closeWhenSilent();
         void this.listen();
         this.#events.emit('change');
         this.work?.git.soon();
@@ -220,6 +219,8 @@ export class Link<R extends BaseRecord = SandboxRecord> {
         this.#checkLater();
       },
     });
+    // From the start, since no other channel is opened while one that hangs in its login is there.
+    if (this.record.engine.remote) this.#session.closeWhenSilent();
   }
 
   /** While there is no channel, asks the engine now and then whether the sandbox still runs. */

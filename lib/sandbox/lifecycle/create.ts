@@ -12,7 +12,7 @@ import type { Operation } from '../progress.ts';
 import { isSandboxOf, nameForBranch, recordOfBranch, resolveTarget, type Target } from '../records/find.ts';
 import { locate, mainCheckout, type Place } from '../records/locate.ts';
 import { slug } from '../records/names.ts';
-import { foldersOf, type SandboxRecord, sandboxFolder } from '../records/record.ts';
+import { foldersOf, type SandboxRecord, type Submodule, sandboxFolder } from '../records/record.ts';
 import { readRecord, saveRecord } from '../records/store.ts';
 import { allSettled } from '../shared/concurrency.ts';
 import { SandboxError } from '../shared/errors.ts';
@@ -99,12 +99,12 @@ async function createNew(place: Place, name: string, target: Target, options: Cr
     makeFolders(record);
     repairPointer(record);
     record.pointerInode = pointerInode(record);
-    [, record.submodules] = await allSettled([
-      launch(record, context, { spare, imaging }),
-      populate(record, start, hostGitConfig, context),
-    ]);
+    const launching = launch(record, context, { spare, imaging });
+    const populating = populate(record, start, hostGitConfig, context);
+    const fill = async (submodules: Submodule[]): Promise<void> =>
+      (await import('../remote/fill.ts')).fill({ ...record, submodules }, launching, context);
+    [, record.submodules] = await allSettled([launching, populating, record.engine.remote && populating.then(fill)]);
     linkTasks(record);
-    if (record.engine.remote) await (await import('../remote/fill.ts')).fill(record, context);
     const checks = await allSettled([checkWorkspace(record, context), verify(record, setup.runtimes, context)]);
     signal?.throwIfAborted();
     furnished = await furnish(record, checks.flat(), context);

@@ -45,10 +45,8 @@ async function startInstance(
   }
   // Not interrupted: an engine whose client is killed may make the container after the rollback has looked for it.
   const operation = { onProgress, signal: backendOf(engine).interruptible ? signal : undefined };
-  const starting = engine.remote
-    ? import('../remote/start.ts').then(({ startRemote }) => startRemote(record, plan, operation))
-    : backendOf(engine).start(engine, plan, operation);
-  await allSettled([starting, tellBroker('expect', record, { model })]);
+  if (engine.remote) return (await import('../remote/start.ts')).startRemote(record, plan, operation);
+  await allSettled([backendOf(engine).start(engine, plan, operation), tellBroker('expect', record, { model })]);
 }
 
 /** What a branch's sandbox sees of the repository itself. */

@@ -4,6 +4,7 @@ import { workerOf } from '../broker/client.ts';
 import type { FeatureContext } from '../features.ts';
 import { seedGitDir } from '../git/seed.ts';
 import { readSyncRecord, SYNCED, saveSyncRecord } from '../git/sync/status.ts';
+import { linkTasks } from '../lifecycle/tasks-share.ts';
 import { branchRef, foldersOf, type SandboxRecord, worktreeGit } from '../records/record.ts';
 import { allSettled } from '../shared/concurrency.ts';
 import { isPresent, UNFILLED_FILE } from '../shared/file-tree.ts';
@@ -11,7 +12,7 @@ import { Git } from '../shared/git.ts';
 import { MIRRORED_PREFIXES, type Unit } from '../shared/git-protocol.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { copyIndex } from '../shared/move-branch.ts';
-import { sendObjects } from './objects.ts';
+import { type Destination, sendObjects, sendPack } from './objects.ts';
 import { itemsOf, notSent, pointerItem, sendByWorker, textItem } from './parcel.ts';
 import { FILES_ANSWER, Trees } from './trees.ts';
 
@@ -23,23 +24,37 @@ function seededTips(record: SandboxRecord, unit: Unit): string[] {
   return (read('HEAD') + read('packed-refs')).match(/^[0-9a-f]{40,}/gm) ?? [];
 }
 
-async function sendPointers(record: SandboxRecord): Promise<void> {
+async function sendPointers(record: SandboxRecord, context: FeatureContext): Promise<void> {
   const items = record.submodules.map(({ path, unit }) => pointerItem(path, unit));
-  if (items.length > 0) await sendByWorker(record, [{ target: INSIDE.workspace, how: 'write', items }]);
+  if (items.length > 0) await sendByWorker(record, INSIDE.workspace, items, context);
 }
 
-async function send(record: SandboxRecord, commit: string, fresh: boolean, { signal }: FeatureContext): Promise<void> {
+/** A new sandbox is `launching` still. It lacks everything, so all that it is to get is made ready meanwhile. */
+async function send(
+  record: SandboxRecord,
+  commit: string,
+  context: FeatureContext,
+  launching?: Promise<void>,
+): Promise<void> {
   const { submodules, repo } = record;
+  const { signal } = context;
+  const fresh = launching !== undefined;
   const inside = workerOf(record);
   const trees = new Trees(record, inside, signal);
   const items = itemsOf(foldersOf(record).git);
   if (!items) throw notSent('the index is too large.');
 
+  const sendGitDir = async (): Promise<void> => {
+    await launching;
+    if (fresh) context.onProgress?.({ type: 'step', message: 'Sending the repository' });
+    await sendByWorker(record, INSIDE.git, [textItem(UNFILLED_FILE, ''), ...items], context);
+  };
   const sendHistory = async (): Promise<string> => {
-    await sendByWorker(record, [{ target: INSIDE.git, how: 'write', items: [textItem(UNFILLED_FILE, ''), ...items] }]);
-    for (const { unit } of [{ unit: '' }, ...submodules]) {
-      await sendObjects({ inside, unit, git: new Git(join(repo.commonDir, unit)), signal }, seededTips(record, unit));
-    }
+    const to = (unit: Unit): Destination => ({ inside, unit, git: new Git(join(repo.commonDir, unit)), signal });
+    const units = submodules.map(({ unit }) => unit);
+    const sending = sendGitDir();
+    await allSettled([sending, fresh && sendPack(to(''), seededTips(record, ''), [], sending)]);
+    for (const unit of fresh ? units : ['', ...units]) await sendObjects(to(unit), seededTips(record, unit));
     return trees.readSandbox();
   };
   // A new worktree's only ignored files are ours: hooks, and the link to the tasks.
@@ -53,14 +68,14 @@ async function send(record: SandboxRecord, commit: string, fresh: boolean, { sig
   );
   await trees.writeSandbox(found, wanted, commit);
   trees.base = files;
-  await sendPointers(record);
+  await sendPointers(record, context);
   await inside.call('remote.finishFill', { submodules }, FILES_ANSWER);
 }
 
-/** Gives a new remote sandbox its git directory, the history and the files. */
-export function fill(record: SandboxRecord, context: FeatureContext): Promise<void> {
-  context.onProgress?.({ type: 'step', message: 'Sending the repository' });
-  return send(record, record.start.commit, true, context);
+/** Gives a new remote sandbox its git directory, the history and the files, once it has been launched. */
+export function fill(record: SandboxRecord, launching: Promise<void>, context: FeatureContext): Promise<void> {
+  linkTasks(record);
+  return send(record, record.start.commit, context, launching);
 }
 
 /** Makes the git directory anew at the host's tip. Sent as it first was, it would take the host's branch back there. */
@@ -106,10 +121,10 @@ export async function refillIfLost(record: SandboxRecord, context: FeatureContex
   if ((await inside.call('remote.filled', {}, FILES_ANSWER)) === true) {
     if ((await inside.call('remote.restoreFiles', {}, FILES_ANSWER)) !== true) return;
     tell('files. They are back');
-    return sendPointers(record);
+    return sendPointers(record, context);
   }
   const lost = await keepLostBranches(record);
   const where = ` The branches that were only in the sandbox are on the host, under ${record.keptPrefix}lost/.`;
   tell("repository. It is filled again from the host's worktree", lost.length > 0 ? where : '');
-  await send(record, await reseed(record, context), false, context);
+  await send(record, await reseed(record, context), context);
 }

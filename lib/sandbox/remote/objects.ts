@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { PassThrough } from 'node:stream';
+import { type Duplex, PassThrough } from 'node:stream';
 import * as v from 'valibot';
 import type { Peer } from '../channel/calls.ts';
 import { readFrame } from '../channel/frames.ts';
@@ -12,6 +12,8 @@ import type { Unit } from '../shared/git-protocol.ts';
 
 const ANSWER = { timeoutMs: 60_000 };
 const STALL_MS = 300_000;
+/** How much of a pack is held for a sandbox that is still starting. */
+const AHEAD_BYTES = 16 * 1024 ** 2;
 
 /** A git directory inside, and the host's that feeds it. */
 export interface Destination {
@@ -21,23 +23,11 @@ export interface Destination {
   signal?: AbortSignal;
 }
 
-/** Sends one pack of what `wants` reach and `haves` do not. */
-export async function sendPack(
-  { inside, unit, git, signal }: Destination,
-  wants: string[],
-  haves: string[],
-): Promise<void> {
-  const input = [...wants, ...(await git.existing(haves)).map((id) => `^${id}`), ''].join('\n');
-  const packs = unlessMissing(() => readdirSync(join(git.gitDir, 'objects/pack'))) ?? [];
-  const promisor = packs.some((name) => name.endsWith('.promisor'));
-  const { stream } = await inside.open('remote.unpack', { unit, promisor }, ANSWER);
-  const output = new PassThrough();
+async function pour(pack: PassThrough, packing: Promise<unknown>, stream: Duplex): Promise<void> {
   const stalled = setTimeout(() => stream.destroy(), STALL_MS);
   // The broker takes the end of a client's stream for its leaving, and a pack shows its own end.
-  output.on('data', () => stalled.refresh()).pipe(stream, { end: false });
-  const args = ['pack-objects', '--quiet', '--revs', '--stdout', '--delta-base-offset', '--missing=allow-any'];
+  pack.on('data', () => stalled.refresh()).pipe(stream, { end: false });
   try {
-    const packing = git.run(args, { input, output, signal, env: NO_FETCH });
     const answered = readFrame(stream, 32 * 1024);
     const complaint = (await Promise.race([answered, packing.then(() => answered)])).data.toString().trim();
     if (complaint) {
@@ -46,8 +36,39 @@ export async function sendPack(
     }
   } finally {
     clearTimeout(stalled);
-    output.destroy();
     stream.destroy();
+  }
+}
+
+/** Sends one pack of what `wants` reach and `haves` do not. It is made at once, and sent when the sandbox is `ready`. */
+export async function sendPack(
+  { inside, unit, git, signal }: Destination,
+  wants: string[],
+  haves: string[],
+  ready?: Promise<unknown>,
+): Promise<void> {
+  const had = new Set(await git.existing(haves));
+  if (wants.every((id) => had.has(id))) return;
+  const input = [...wants, ...[...had].map((id) => `^${id}`), ''].join('\n');
+  const packs = unlessMissing(() => readdirSync(join(git.gitDir, 'objects/pack'))) ?? [];
+  const promisor = packs.some((name) => name.endsWith('.promisor'));
+  const output = new PassThrough({ readableHighWaterMark: ready && AHEAD_BYTES });
+  const done = new AbortController();
+  const args = ['pack-objects', '--quiet', '--revs', '--stdout', '--delta-base-offset', '--missing=allow-any'];
+  const packing = git.run(args, {
+    input,
+    output,
+    signal: AbortSignal.any([done.signal, signal ?? done.signal]),
+    env: NO_FETCH,
+  });
+  packing.catch(() => {});
+  try {
+    await ready;
+    const { stream } = await inside.open('remote.unpack', { unit, promisor }, ANSWER);
+    await pour(output, packing, stream);
+  } finally {
+    done.abort();
+    output.destroy();
   }
 }
 

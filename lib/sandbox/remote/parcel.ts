@@ -1,9 +1,12 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { addAbortSignal } from 'node:stream';
+import type { Duplex } from 'node:stream';
+import { nextLine } from '../backends/command-stream.ts';
 import { backendOf } from '../backends/index.ts';
-import { execInSandbox } from '../exec/collect.ts';
+import { workerOf } from '../broker/client.ts';
+import { encodeFrame, encodeJson } from '../channel/frames.ts';
 import { readTemplate } from '../package-files.ts';
+import type { Operation } from '../progress.ts';
 import { type BaseRecord, instanceOf, type SandboxRecord } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import type { Unit } from '../shared/git-protocol.ts';
@@ -64,27 +67,43 @@ export function notSent(why: string): SandboxError {
   );
 }
 
-const receiver = (): string[] => plainNodeArgv('-e', readTemplate('remote/receive.cjs'));
-const lineOf = (parcels: Parcel[]): string => `${JSON.stringify(parcels)}\n`;
-
-/** Sends parcels through the engine, to a sandbox that has no worker yet. */
-export async function sendByEngine(record: BaseRecord, parcels: Parcel[]): Promise<void> {
+/** Starts what takes the parcels in a sandbox that has no worker yet. Returns once it may be sent them. */
+export async function openReceiver(record: BaseRecord, operation: Operation): Promise<Duplex> {
   const { engine } = record;
-  const stream = backendOf(engine).dial?.(engine, instanceOf(record), receiver());
+  // The variables name files that have not come yet.
+  const command = plainNodeArgv('-e', readTemplate('remote/receive.cjs'));
+  const { admit, dial } = backendOf(engine);
+  const stream = await (admit ?? dial)?.(engine, instanceOf(record), command, operation);
   if (!stream) throw new Error(`${engine.backend} has no way to reach a sandbox.`);
-  addAbortSignal(AbortSignal.timeout(TIMEOUT_MS), stream);
-  const answer = await new Promise<string>((resolve) => {
-    stream.on('error', ({ message }) => resolve(message)).on('close', () => resolve('the connection ended.'));
-    stream.once('data', (chunk: Buffer) => resolve(chunk.toString().trim())).write(lineOf(parcels));
-  });
-  stream.destroy();
-  if (answer === '.') return;
-  const words = backendOf(engine).lastWords(engine, instanceOf(record));
-  throw notSent(`${answer} ${await words.catch(() => '')}`.trim());
+  return stream;
 }
 
-export async function sendByWorker(record: SandboxRecord, parcels: Parcel[]): Promise<void> {
-  const request = { argv: receiver(), bare: true, maxOutputBytes: 4096 };
-  const { stdout, stderr } = await execInSandbox(record, { ...request, stdin: lineOf(parcels), timeoutMs: TIMEOUT_MS });
-  if (stdout.trim() !== '.') throw notSent(stdout + stderr);
+async function awaitReceipt(record: BaseRecord, stream: Duplex, signal?: AbortSignal): Promise<void> {
+  const { engine } = record;
+  const answer = await nextLine(stream, TIMEOUT_MS, signal).finally(() => stream.destroy());
+  if (answer === '.') return;
+  const words = backendOf(engine).lastWords(engine, instanceOf(record));
+  throw notSent(`${answer ?? 'the connection ended.'} ${await words.catch(() => '')}`.trim());
+}
+
+export function sendToReceiver(
+  record: BaseRecord,
+  stream: Duplex,
+  parcels: Parcel[],
+  { signal }: Operation,
+): Promise<void> {
+  stream.write(`${JSON.stringify(parcels)}\n`);
+  return awaitReceipt(record, stream, signal);
+}
+
+/** Writes files into a folder of a sandbox whose worker runs. */
+export async function sendByWorker(
+  record: SandboxRecord,
+  target: string,
+  items: Item[],
+  { signal }: Operation,
+): Promise<void> {
+  const { stream } = await workerOf(record).open('remote.receive', { target }, { timeoutMs: TIMEOUT_MS });
+  stream.write(encodeFrame(0, encodeJson(items)));
+  await awaitReceipt(record, stream, signal);
 }

@@ -59,11 +59,12 @@ function copyOf({ source, target, ours }: Mount): Copy[] {
 const READY_VARIABLE = 'AGENT_INFRA_READY_FILE';
 
 /**
- * A command that fails until this start's files have come. Before that the volume has the last run's, which the agent
- * could write, and a pod has not been found to be isolated.
+ * A command that waits for this start's files, and fails if they take over two seconds. Before they come the volume has
+ * the last run's, which the agent could write, and a pod has not been found to be isolated.
  */
 export function onceReady(command: string[]): string[] {
-  return ['sh', '-c', `[ -e "$${READY_VARIABLE}" ] && exec "$@"`, 'sh', ...command];
+  const wait = `n=0; until [ -e "$${READY_VARIABLE}" ]; do [ $((n += 1)) -le 100 ] || exit; sleep 0.02; done`;
+  return ['sh', '-c', `${wait}; exec "$@"`, 'sh', ...command];
 }
 
 /**

@@ -1,7 +1,7 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { type Services, Streamed } from '../channel/calls.ts';
-import { encodeFrame } from '../channel/frames.ts';
+import { encodeFrame, readFrame } from '../channel/frames.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import { FILES_UNIT, FileTree, filesBusy, UNFILLED_FILE } from '../shared/file-tree.ts';
 import { Git } from '../shared/git.ts';
@@ -10,12 +10,30 @@ import { INSIDE } from '../shared/layout.ts';
 import { readMirror } from './git/mirror.ts';
 import { gitOf, inTurn } from './git/services.ts';
 
+const MAX_PARCEL_BYTES = 400 * 1024 ** 2;
+
 const project = gitOf('');
 const files = new FileTree(join(INSIDE.git, FILES_UNIT), project, INSIDE.git);
 
 /** What a sandbox that shares no file system with the host needs besides. */
 export const remoteServices: Services = {
   'remote.filled': () => existsSync(join(INSIDE.git, 'HEAD')) && !existsSync(join(INSIDE.git, UNFILLED_FILE)),
+
+  /** Takes one frame of folders and files, writes them, and answers with a line: a dot, or what went wrong. */
+  'remote.receive': ({ target }: { target: string }) =>
+    new Streamed(async (stream) => {
+      let answer = '.';
+      try {
+        for (const [name, mode, base64] of JSON.parse((await readFrame(stream, MAX_PARCEL_BYTES)).data.toString())) {
+          const path = join(target, name);
+          mkdirSync(base64 === undefined ? path : dirname(path), { recursive: true });
+          if (base64 !== undefined) writeFileSync(path, base64, { encoding: 'base64', mode });
+        }
+      } catch (error) {
+        answer = (error as Error).message;
+      }
+      stream.end(`${answer}\n`).resume();
+    }),
 
   /** Docker can lose the workspace's volume alone. Sync would then delete the host's files too. */
   'remote.restoreFiles': inTurn(async () => {

@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation } from '../../progress.ts';
 import { SandboxError } from '../../shared/errors.ts';
 import { printable } from '../../shared/text.ts';
 import type { Engine } from '../types.ts';
 import { placeOf, watch } from './kubectl.ts';
+import { lookAgain } from './look-again.ts';
 import { named } from './manage.ts';
 import { CONTAINER, type PodPlan } from './manifests.ts';
 import type { ClusterEvent, Pod } from './objects.ts';
@@ -10,14 +12,23 @@ import { HINTS, type Obstacle, obstacleOfEvent, obstacleOfPod, promisesNode } fr
 
 /** Enough for a new node and a large image. */
 const START_TIMEOUT_MS = 15 * 60_000;
+/** The events alone tell of a quick start, which a second kubectl would only slow. */
+const QUICK_START_MS = 1000;
 
 export function startFailure(engine: Engine, { code, reason }: Omit<Obstacle, 'outlook'>): SandboxError {
   const words = printable(reason.slice(0, 4096).trim(), { multiline: true });
   return new SandboxError(code, `The pod did not start in ${placeOf(engine)}: ${words}`, HINTS[code]);
 }
 
-/** Returns when the pod's container has started, and otherwise throws the cluster's reason. */
-export async function awaitStart(engine: Engine, plan: PodPlan, uids: string[], operation: Operation): Promise<void> {
+type Outcome = 'started' | 'overlooked';
+
+/** Returns when the pod's container has started or the scheduler has overlooked it, or throws the cluster's reason. */
+export async function awaitStart(
+  engine: Engine,
+  plan: PodPlan,
+  uids: string[],
+  operation: Operation,
+): Promise<Outcome> {
   const { signal, onProgress } = operation;
   const patienceMs = plan.kubernetes.patience * 1000;
   const done = new AbortController();
@@ -45,10 +56,11 @@ export async function awaitStart(engine: Engine, plan: PodPlan, uids: string[], 
     const excused = obstacle.code === 'POD_UNSCHEDULABLE' ? promised : obstacle.code === 'VOLUME_FAILED' && placed;
     if (obstacle.outlook === 'doubtful' && !excused) doubt ??= setTimeout(fail, patienceMs, obstacle);
   };
-  const hearPod = (pod: Pod, deleted: boolean): void => {
+  const hearPod = (pod: Pod | undefined, deleted = false): void => {
+    if (!pod || deleted) return void meet({ code: 'START_FAILED', reason: 'It was deleted.', outlook: 'final' });
     if (pod.spec.nodeName && !placed) advance();
     placed = Boolean(pod.spec.nodeName);
-    meet(deleted ? { code: 'START_FAILED', reason: 'It was deleted.', outlook: 'final' } : obstacleOfPod(pod));
+    meet(obstacleOfPod(pod));
     if (pod.status.phase === 'Running') done.abort('started');
   };
   const hearEvent = (event: ClusterEvent): void => {
@@ -72,8 +84,11 @@ export async function awaitStart(engine: Engine, plan: PodPlan, uids: string[], 
   const slow = setTimeout(() => placed || tell('notice', `Waiting for the cluster: ${last.reason}`), patienceMs);
   try {
     const watches = [
-      watch(engine, 'pods', named(plan.name), hearPod, done.signal),
+      sleep(QUICK_START_MS, undefined, { signal: done.signal }).then(() =>
+        watch(engine, 'pods', named(plan.name), hearPod, done.signal),
+      ),
       watch(engine, 'events', { fieldSelector: `involvedObject.name=${plan.name}` }, hearEvent, done.signal),
+      lookAgain(engine, plan.name, hearPod, done.signal).then(() => done.abort('overlooked')),
     ];
     await Promise.race(watches);
   } catch (error) {
@@ -82,5 +97,7 @@ export async function awaitStart(engine: Engine, plan: PodPlan, uids: string[], 
   advance();
   for (const timer of [deadline, slow]) clearTimeout(timer);
   signal?.removeEventListener('abort', interrupt);
-  if (done.signal.reason !== 'started') throw done.signal.reason;
+  const { reason } = done.signal;
+  if (reason === 'started' || reason === 'overlooked') return reason;
+  throw reason;
 }

@@ -1,6 +1,5 @@
-import { streamOf } from '../command-stream.ts';
 import type { Backend } from '../types.ts';
-import { execArgs, pinnedArgs } from './kubectl.ts';
+import { dialPod } from './kubectl.ts';
 import { deleteObject, deletePod, labelled, lastWords } from './manage.ts';
 import { podStates } from './states.ts';
 
@@ -10,7 +9,8 @@ export const kubernetesBackend: Backend = {
   interruptible: true,
   image: async (request, operation) => (await import('./image.ts')).imageInRegistry(request, operation),
   start: async (engine, plan, operation) => (await import('./start.ts')).startPod(engine, plan, operation),
-  dial: (engine, instance, command) => streamOf(engine, pinnedArgs(engine, execArgs(instance, command, '--stdin'))),
+  admit: async (...args) => (await import('./admit.ts')).admit(...args),
+  dial: dialPod,
   states: podStates,
   lastWords,
   stop: deletePod,

@@ -7,11 +7,20 @@ import { attempt, list, placeOf, refusal } from './kubectl.ts';
 import { DENY_ALL, labelsOf, POLICY_NAME } from './manifests.ts';
 import type { NetworkPolicy, Selector } from './objects.ts';
 
+/** An older list of the policies is read again, as after a build. */
+const FRESH_MS = 1000;
 /** On a volume that is new with each pod. */
 const VERDICT = '/tmp/.agent-infra-isolation';
 
-/** Prints the verdict once there is one. */
-export const AWAIT_VERDICT = ['sh', '-c', 'until [ -e "$0" ]; do sleep 0.02 || exit; done; cat "$0"', VERDICT];
+const PRINT_VERDICT = 'until [ -e "$0" ]; do sleep 0.02 || exit; done; cat "$0"';
+
+/** Prints the verdict, as a line, once there is one. */
+export const AWAIT_VERDICT = ['sh', '-c', PRINT_VERDICT, VERDICT];
+
+/** Does that beside a command which says nothing until it has had input. */
+export function withVerdict(command: string[]): string[] {
+  return ['sh', '-c', `{ ${PRINT_VERDICT}; } & exec "$@"`, VERDICT, ...command];
+}
 
 /** Starts the check beside the plan's command, which does nothing until the host has sent it files. */
 export function withCheck(command: string[]): string[] {
@@ -43,12 +52,28 @@ export function selects(
   return holds && Object.entries(matchLabels).every(([key, value]) => labels[key] === value);
 }
 
+const ahead = new WeakMap<Engine, Promise<NetworkPolicy[]>>();
+
+/** Asks while a start gets its image and its files ready. */
+export function askForPolicies(engine: Engine): void {
+  const policies = list<NetworkPolicy>(engine, 'networkpolicies');
+  const expire = (): unknown => setTimeout(() => ahead.delete(engine), FRESH_MS).unref();
+  policies.then(expire, () => ahead.delete(engine));
+  ahead.set(engine, policies);
+}
+
+function policiesOf(engine: Engine): Promise<NetworkPolicy[]> {
+  const early = ahead.get(engine);
+  ahead.delete(engine);
+  return early ?? list(engine, 'networkpolicies');
+}
+
 /**
  * Gives whether a policy denies these pods all egress. Policies add up, so it throws for one that allows any: that
  * may open the internet and leave the API service closed, which the check from inside would not see.
  */
 export async function checkPolicies(engine: Engine, plan: Pick<Plan, 'labels'>): Promise<boolean> {
-  const policies = await list<NetworkPolicy>(engine, 'networkpolicies');
+  const policies = await policiesOf(engine);
   const applied = policies.filter(
     ({ spec }) => spec.policyTypes.includes('Egress') && selects(spec.podSelector, labelsOf(plan)),
   );

@@ -1,9 +1,10 @@
 import { createInterface } from 'node:readline';
-import { PassThrough } from 'node:stream';
+import { type Duplex, PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, SandboxError } from '../../shared/errors.ts';
 import { type RunOptions, type RunResult, run } from '../../shared/run.ts';
 import { printable } from '../../shared/text.ts';
+import { streamOf } from '../command-stream.ts';
 import { type EngineClient, engineEnv } from '../engine-cli.ts';
 import type { Instance } from '../types.ts';
 import { CONTAINER } from './manifests.ts';
@@ -12,7 +13,7 @@ import { CONTAINER } from './manifests.ts';
 export const CONTEXT = 'AGENT_INFRA_KUBE_CONTEXT';
 export const NAMESPACE = 'AGENT_INFRA_KUBE_NAMESPACE';
 
-const CALL_TIMEOUT_MS = 30_000;
+export const CALL_TIMEOUT_MS = 30_000;
 const REWATCH_MS = 500;
 /** The answers of a server that works, and has judged the request. */
 const REFUSED =
@@ -25,7 +26,7 @@ export function placeOf({ env }: EngineClient): string {
   return `namespace ${env[NAMESPACE]} of ${env[CONTEXT]}`;
 }
 
-export function pinnedArgs({ env }: EngineClient, args: string[]): string[] {
+function pinnedArgs({ env }: EngineClient, args: string[]): string[] {
   return [`--context=${env[CONTEXT]}`, `--namespace=${env[NAMESPACE]}`, ...args];
 }
 
@@ -113,4 +114,8 @@ export async function watch<T>(
 
 export function execArgs({ name }: Instance, command: string[], ...flags: string[]): string[] {
   return ['exec', name, `--container=${CONTAINER}`, ...flags, '--', ...command];
+}
+
+export function dialPod(engine: EngineClient, pod: Instance, command: string[]): Duplex {
+  return streamOf(engine, pinnedArgs(engine, execArgs(pod, command, '--stdin')));
 }

@@ -25,7 +25,19 @@ export const HINTS = {
 /** A node that pulls for many pods at once turns some away for a moment. */
 const THROTTLED = /QPS exceeded/;
 
-export function obstacleOfPod({ metadata, status }: Pod): Obstacle | undefined {
+function whyUnplaced({ status }: Pod): string | undefined {
+  return status.conditions?.find(({ reason }) => reason === 'Unschedulable')?.message;
+}
+
+/** What the scheduler last found wrong with the pod's claim. */
+export function claimProblemOf(pod: Pod): 'unbound' | 'missing' | undefined {
+  const words = whyUnplaced(pod) ?? '';
+  if (/unbound immediate/i.test(words)) return 'unbound';
+  return /persistentvolumeclaim .* not found/i.test(words) ? 'missing' : undefined;
+}
+
+export function obstacleOfPod(pod: Pod): Obstacle | undefined {
+  const { metadata, status } = pod;
   const { waiting, terminated } = status.containerStatuses?.find(({ name }) => name === CONTAINER)?.state ?? {};
   if (metadata.deletionTimestamp) return { reason: 'It was deleted.', code: 'START_FAILED', outlook: 'final' };
   if (terminated || status.phase === 'Failed' || status.phase === 'Succeeded') {
@@ -38,9 +50,9 @@ export function obstacleOfPod({ metadata, status }: Pod): Obstacle | undefined {
     const passing = THROTTLED.test(waiting.message) || waiting.reason === 'ImagePullBackOff';
     return { reason: waiting.message, code, outlook: passing ? 'passing' : 'final' };
   }
-  const unplaced = status.conditions?.find(({ reason }) => reason === 'Unschedulable')?.message;
+  const unplaced = whyUnplaced(pod);
   // The claim's own events tell whether it will be bound.
-  if (!unplaced || /unbound immediate|persistentvolumeclaim .* not found/i.test(unplaced)) return undefined;
+  if (!unplaced || claimProblemOf(pod)) return undefined;
   return { reason: unplaced, code: 'POD_UNSCHEDULABLE', outlook: 'doubtful' };
 }
 

@@ -5,10 +5,13 @@ import { join } from 'node:path';
 import { streamEngine } from '../../image/stream.ts';
 import type { Operation, ProgressEvent } from '../../progress.ts';
 import { SandboxError } from '../../shared/errors.ts';
+import { ENGINE_TIMEOUT_MS } from '../container/manage.ts';
 import { engineRun } from '../engine-cli.ts';
 import type { Engine } from '../types.ts';
 
 const LOOKUP_TIMEOUT_MS = 60_000;
+const PULL_TIMEOUT_MS = 30 * 60_000;
+const LOCAL = { timeoutMs: ENGINE_TIMEOUT_MS };
 
 interface Manifest {
   Descriptor: { digest: string; platform?: { os: string } };
@@ -24,8 +27,9 @@ export async function lookUp(builder: Engine, tag: string, { signal }: Operation
   if (builder.backend === 'podman') {
     // Podman can ask only by pulling, and then does not tell the registry's digest from its own.
     const pull = ['pull', '--quiet', ...loopbackFlag(tag, '--tls-verify=false'), tag];
-    if ((await engineRun(builder, pull, { signal, allowFailure: true })).exitCode !== 0) return undefined;
-    await engineRun(builder, ['rmi', tag], { allowFailure: true });
+    if ((await engineRun(builder, pull, { signal, allowFailure: true, timeoutMs: PULL_TIMEOUT_MS })).exitCode !== 0)
+      return undefined;
+    await engineRun(builder, ['rmi', tag], { ...LOCAL, allowFailure: true });
     return tag;
   }
   const args = ['manifest', 'inspect', '--verbose', ...loopbackFlag(tag, '--insecure'), tag];
@@ -52,7 +56,7 @@ export async function push(builder: Engine, id: string, tag: string, operation: 
   const file = join(folder, 'digest');
   const podman = builder.backend === 'podman';
   try {
-    await engineRun(builder, ['tag', id, tag]);
+    await engineRun(builder, ['tag', id, tag], LOCAL);
     const flags = podman ? [`--digestfile=${file}`, ...loopbackFlag(tag, '--tls-verify=false')] : [];
     const log = await streamEngine(builder, ['push', ...flags, tag], { signal, onProgress });
     if (podman && !log) found = readFileSync(file, 'utf8').trim();
@@ -62,6 +66,6 @@ export async function push(builder: Engine, id: string, tag: string, operation: 
   } finally {
     rmSync(folder, { recursive: true, force: true });
     // The name would keep the local copy from ever being pruned.
-    await engineRun(builder, ['rmi', '--no-prune', tag], { allowFailure: true });
+    await engineRun(builder, ['rmi', '--no-prune', tag], { ...LOCAL, allowFailure: true });
   }
 }

@@ -4,15 +4,15 @@ import { codeOf } from '../../shared/errors.ts';
 import { records } from '../../shared/text.ts';
 import type { Engine, Plan } from '../types.ts';
 import { awaitStart, startFailure } from './await-start.ts';
-import { AWAIT_VERDICT, ensurePolicy, requireIsolated, withCheck } from './isolation.ts';
-import { attempt, execArgs, kubectl, list, refusal } from './kubectl.ts';
-import { awaitGone, findPod, lastWords, named, stateOf } from './manage.ts';
+import { ensurePolicy, withCheck } from './isolation.ts';
+import { attempt, list, refusal } from './kubectl.ts';
+import { awaitGone, deletePod, named } from './manage.ts';
 import { claimOf, type PodPlan, podOf } from './manifests.ts';
 import type { Claim } from './objects.ts';
 import { forgetPushes } from './pushed.ts';
 
 const CREATE_TRIES = 8;
-const EXEC_TRIES = 6;
+const MAX_PODS = 4;
 
 /** Gives the uids of the new objects. */
 async function createAll(engine: Engine, items: object[]): Promise<string[]> {
@@ -37,34 +37,27 @@ async function findClaim(engine: Engine, name: string): Promise<Claim | undefine
   return undefined;
 }
 
-async function verdictOf(engine: Engine, plan: Plan, { signal }: Operation): Promise<string> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await kubectl(engine, execArgs(plan, AWAIT_VERDICT), { signal });
-    } catch (error) {
-      // kubectl fails alike where the server is away and where the container has ended.
-      if (codeOf(error) === 'CLUSTER_REFUSED' && /forbidden/i.test((error as Error).message)) throw error;
-      await sleep(200 * tries, undefined, { signal });
-      if (stateOf(await findPod(engine, plan.name)) !== 'running') {
-        throw startFailure(engine, {
-          code: 'START_FAILED',
-          reason: (await lastWords(engine, plan)) || 'It ended at once.',
-        });
-      }
-      if (tries === EXEC_TRIES) throw error;
-    }
-  }
+async function makePod(engine: Engine, plan: PodPlan, mayHaveClaim: boolean): Promise<string[]> {
+  const [claim] = await Promise.all([
+    mayHaveClaim ? findClaim(engine, plan.name) : undefined,
+    ensurePolicy(engine, plan),
+  ]);
+  const uids = await createAll(engine, [...(claim ? [] : [claimOf(plan)]), podOf(plan)]);
+  return claim && claim.status.phase !== 'Bound' ? [...uids, claim.metadata.uid] : uids;
 }
 
-/** Returns once a new pod runs and has been found to be isolated. Whoever starts a sandbox has ended its last pod. */
+/** Returns once a new pod runs, and is checking its isolation. Whoever starts a sandbox has ended its last pod. */
 export async function startPod(engine: Engine, given: Plan, operation: Operation): Promise<void> {
   const plan = { ...given, command: withCheck(given.command) } as PodPlan;
-  const [claim] = await Promise.all([findClaim(engine, plan.name), ensurePolicy(engine, plan)]);
-  const uids = await createAll(engine, [...(claim ? [] : [claimOf(plan)]), podOf(plan)]);
-  if (claim && claim.status.phase !== 'Bound') uids.push(claim.metadata.uid);
-  await awaitStart(engine, plan, uids, operation).catch((error: unknown) => {
-    if (codeOf(error) === 'IMAGE_PULL_FAILED') forgetPushes();
-    throw error;
-  });
-  requireIsolated(engine, await verdictOf(engine, plan, operation));
+  for (let pods = 1; pods <= MAX_PODS; pods++) {
+    const uids = await makePod(engine, plan, pods > 1 || !plan.firstStart);
+    const outcome = await awaitStart(engine, plan, uids, operation).catch((error: unknown) => {
+      if (codeOf(error) === 'IMAGE_PULL_FAILED') forgetPushes();
+      throw error;
+    });
+    if (outcome === 'started') return;
+    // It has run nothing, and the scheduler takes up a new one at once.
+    await deletePod(engine, plan);
+  }
+  throw startFailure(engine, { code: 'VOLUME_FAILED', reason: 'The scheduler does not see that its volume is ready.' });
 }
