@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { remoteContract, sync, textOf } from '../sandbox/remote/contract.ts';
 import { onCluster } from '../support/cluster/suite.ts';
-import { addNamespace, channelsOf, joinCluster, podsIn, useSmallImage } from '../support/cluster/user.ts';
+import { addNamespace, channelsOf, joinCluster, podsIn, useSmallImage, wrapKubectl } from '../support/cluster/user.ts';
 import { type Box, createBox, endProcess, makeWorld, until, useWorld } from '../support/index.ts';
 
 const SLOWLY = { timeoutMs: 180_000, intervalMs: 300 };
@@ -67,10 +67,12 @@ onCluster('Kubernetes', (cluster, builder) => {
 
   describe('faults', () => {
     const world = useWorld(builder);
+    const hang = join(world.root, 'hang-once');
     let box: Box;
     beforeAll(async () => {
       await Promise.all([addNamespace(cluster, 'faults'), useSmallImage(world, cluster)]);
       joinCluster(world, cluster, 'faults');
+      wrapKubectl(world, cluster, `case "$*" in *" exec "*) rm ${hang} 2>/dev/null && exec sleep 600; esac`);
       box = await createBox(world, await world.repo(), 'x');
     });
 
@@ -103,6 +105,15 @@ onCluster('Kubernetes', (cluster, builder) => {
       await work.finish();
       expect(await work.result()).toEqual([0, 'begun\nended\n']);
       await arrives('dropped');
+    });
+
+    test('a channel that hangs as it opens is given up for another', async () => {
+      const work = await atWork('hung');
+      world.write(hang, '');
+      await endProcess((await channelsOf(world))[0]);
+      await work.finish();
+      await arrives('hung');
+      expect(existsSync(hang)).toBe(false);
     });
 
     test('a commit made while the API server is away arrives by itself, from the same pod', async () => {
@@ -220,6 +231,13 @@ onCluster('Kubernetes', (cluster, builder) => {
       expect([await podsIn(cluster, 'plain'), await claimsIn('plain')]).toEqual([[], []]);
     });
 
+    test('with a pod that is deleted before it is watched', async () => {
+      const { world } = await userIn('plain', { kubernetes: { node_selector: ['disk=gold'], patience: 3600 } });
+      wrapKubectl(world, cluster, 'case "$*" in *"/pods?"*watch=1*) "$real" delete pods --all >/dev/null; esac');
+      expect((await world.ai(['sandbox', 'create', 'x'])).stderr).toMatch(/START_FAILED.*It was deleted/s);
+      expect([await podsIn(cluster, 'plain'), await claimsIn('plain')]).toEqual([[], []]);
+    });
+
     test('on Ctrl-C while it waits for a node', async () => {
       const { world } = await userIn('plain', { kubernetes: { node_selector: ['disk=gold'], patience: 3600 } });
       const child = world.spawnAi(['sandbox', 'create', 'x']);
@@ -230,6 +248,34 @@ onCluster('Kubernetes', (cluster, builder) => {
       expect((await once(child, 'exit'))[0]).toBe(130);
       expect([await podsIn(cluster, 'plain'), await claimsIn('plain')]).toEqual([[], []]);
     });
+  });
+
+  test('a pod that the scheduler leaves waiting for a claim that is bound is made again', async () => {
+    await addNamespace(cluster, 'overlooked');
+    await post('/apis/storage.k8s.io/v1/storageclasses', { metadata: { name: 'by-hand' }, provisioner: 'test/none' });
+    const { world } = await userIn('overlooked', { kubernetes: { storage_class: 'by-hand' } });
+    const creating = world.ai(['sandbox', 'create', 'x']);
+    const pods = () => podsIn(cluster, 'overlooked');
+    const first = await until(
+      async () => (await pods()).find((pod) => /unbound/.test(JSON.stringify(pod.status))),
+      SLOWLY,
+    );
+    await cluster.pauseScheduler();
+    try {
+      const onNode = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'Exists' }] };
+      await post('/api/v1/persistentvolumes', {
+        metadata: { name: 'by-hand' },
+        spec: {
+          ...{ accessModes: ['ReadWriteOnce'], capacity: { storage: '10Gi' }, storageClassName: 'by-hand' },
+          local: { path: world.mkdir(join(cluster.folder, 'by-hand')) },
+          nodeAffinity: { required: { nodeSelectorTerms: [onNode] } },
+        },
+      });
+      await until(async () => (await pods()).some(({ metadata }) => metadata.uid !== first.metadata.uid), SLOWLY);
+    } finally {
+      await cluster.resumeScheduler();
+    }
+    expect(await creating).toMatchObject({ exitCode: 0 });
   });
 
   test('a network that applies its policy late is waited for', async () => {

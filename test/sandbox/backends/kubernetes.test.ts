@@ -1,11 +1,11 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { selects } from '../../../lib/sandbox/backends/kubernetes/isolation.ts';
 import { literal } from '../../../lib/sandbox/backends/kubernetes/manifests.ts';
 import { onCluster } from '../../support/cluster/suite.ts';
-import { addNamespace, joinCluster, podsIn, useSmallImage } from '../../support/cluster/user.ts';
+import { addNamespace, joinCluster, podsIn, useSmallImage, wrapKubectl } from '../../support/cluster/user.ts';
 import { useWorld } from '../../support/index.ts';
 import { withFiles } from '../config/files.ts';
 import { remoteContract } from '../remote/contract.ts';
@@ -66,17 +66,14 @@ onCluster('Kubernetes', (cluster, builder) => {
 
   test('a cluster that ignores network policies is refused before it is sent anything', async () => {
     world.configure({ kubernetes: { namespace: 'open' } });
-    const before = cluster.requests().length;
+    // Whatever is sent travels on the input of an exec.
+    const sent = join(world.root, 'sent');
+    wrapKubectl(world, cluster, `case "$*" in *"--namespace=open exec "*) tee -a ${sent} | "$real" "$@"; exit; esac`);
     const { stderr } = await world
       .ai(['sandbox', 'create', 'exposed'])
       .finally(() => world.configure({ kubernetes: { namespace: undefined } }));
     expect(stderr).toMatch(/NOT_ISOLATED.*reached the API service/s);
-    // Whatever is sent travels on the input of an exec.
-    const execs = cluster
-      .requests()
-      .slice(before)
-      .filter(({ uri }) => /\/open\/.*\/exec/.test(uri));
-    expect(new Set(execs.map(({ uri }) => uri.includes('stdin=true')))).toEqual(new Set([false]));
+    expect(readFileSync(sent, 'utf8')).toBe('');
     expect(await podsIn(cluster, 'open')).toEqual([]);
     expect(readdirSync(join(world.state, 'sandboxes'))).toHaveLength(1);
   });

@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { openSandbox } from '../../../lib/index.ts';
+import { createFolderSandbox, openSandbox } from '../../../lib/index.ts';
 import { type Box, createBox } from '../../support/box.ts';
 import { until, type World } from '../../support/index.ts';
 import { makeSshKey, setGlobal } from '../signing/keys.ts';
@@ -71,8 +71,10 @@ export function remoteContract(world: World): () => Box {
     expect(await sync(box)).toBe('');
     await box.host('echo in >in.txt; git add in.txt; git rm -q b.txt; git commit -qm In');
     await until(async () => (await box.sh('git log -1 --format=%s')) === 'In');
+    // So it does inside, a moment before the index follows.
+    expect(await sync(box)).toBe('');
     expect(await box.sh('cat in.txt; git status --porcelain in.txt b.txt local.txt')).toBe('in');
-    expect([await sync(box), textOf(box, 'local.txt')]).toEqual(['', 'local\n']);
+    expect(textOf(box, 'local.txt')).toBe('local\n');
   });
 
   test('a file that both sides changed holds the branch until one is chosen', async () => {
@@ -111,6 +113,30 @@ export function remoteContract(world: World): () => Box {
         () => '',
       );
     expect(await until(get)).toBe('served');
+  });
+
+  test('what would mount a folder of this machine is refused, and nothing is left', async () => {
+    const folder = world.mkdir(join(world.root, 'data'));
+    const kept = () =>
+      ['sandboxes', 'folders']
+        .map((name) => join(world.state, name))
+        .filter(existsSync)
+        .flatMap((path) => readdirSync(path));
+    const before = kept();
+    world.enter();
+    await expect(createFolderSandbox({ folder })).rejects.toMatchObject({ code: 'NO_SHARED_FILES' });
+    const run = await world.ai(['sandbox', 'run', '--', 'true'], { cwd: folder });
+    expect(run.stderr).toMatch(/NO_SHARED_FILES.*shares no files.*Choose a local backend/s);
+    world.configure({ profiles: { mounted: { policy: { mounts: [{ source: folder, target: '/mnt/data' }] } } } });
+    const beside = await box.ai('exec', '--profile', 'mounted', '--', 'true');
+    expect(beside.stderr).toMatch(/NO_SHARED_FILES/);
+    const create = await world.ai(['sandbox', 'create', 'mounted', '--profile', 'mounted']);
+    expect(create.stderr).toMatch(/POLICY_UNSUPPORTED: policy.mounts .* shares no files with this machine/);
+    expect([kept(), readdirSync(folder), await world.git(box.repo, 'branch', '--list', 'mounted')]).toEqual([
+      before,
+      [],
+      '',
+    ]);
   });
 
   test('uncommitted work comes over for stop, and outlives it, rm and restore', async () => {

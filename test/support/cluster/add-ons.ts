@@ -29,7 +29,7 @@ export async function provideVolumes(api: Api, folder: string): Promise<void> {
     const path = join(folder, 'volumes', uid);
     mkdirSync(path, { recursive: true });
     const onNode = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'Exists' }] };
-    await api.call('POST', VOLUMES, {
+    const volume = {
       metadata: { name: uid, annotations: { 'pv.kubernetes.io/provisioned-by': PROVISIONER } },
       spec: {
         ...{
@@ -40,6 +40,10 @@ export async function provideVolumes(api: Api, folder: string): Promise<void> {
         ...{ claimRef: { name, namespace, uid }, persistentVolumeReclaimPolicy: 'Delete' },
         ...{ local: { path }, nodeAffinity: { required: { nodeSelectorTerms: [onNode] } } },
       },
+    };
+    // An earlier try may have made it and lost the answer. To fail again would hold up every later claim.
+    await api.call('POST', VOLUMES, volume).catch((error) => {
+      if (!error.message.includes('AlreadyExists')) throw error;
     });
     made.add(uid);
   });

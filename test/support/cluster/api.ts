@@ -10,6 +10,8 @@ import type { Settings } from './settings.ts';
 // biome-ignore lint/suspicious/noExplicitAny: the API's objects are read as they come.
 export type Resource = any;
 
+const CALL_TIMEOUT_MS = 60_000;
+
 /** The API server, as its administrator. */
 export class Api {
   private readonly agent: Agent;
@@ -20,9 +22,9 @@ export class Api {
     this.headers = { authorization: `Bearer ${tokens.admin}`, 'content-type': 'application/json' };
   }
 
-  private async open(method: string, path: string, body?: object): Promise<IncomingMessage> {
+  private async open(method: string, path: string, signal: AbortSignal, body?: object): Promise<IncomingMessage> {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request({ agent: this.agent, headers: this.headers, method, path }, resolve)
+      request({ agent: this.agent, headers: this.headers, method, path, signal }, resolve)
         .on('error', reject)
         .end(body && JSON.stringify(body));
     });
@@ -31,24 +33,26 @@ export class Api {
   }
 
   async text(path: string): Promise<string> {
-    return text(await this.open('GET', path));
+    return text(await this.open('GET', path, AbortSignal.timeout(CALL_TIMEOUT_MS)));
   }
 
   async call(method: string, path: string, body?: object): Promise<Resource> {
-    return JSON.parse(await text(await this.open(method, path, body)));
+    return JSON.parse(await text(await this.open(method, path, AbortSignal.timeout(CALL_TIMEOUT_MS), body)));
   }
 
   /** Hears of every object at `path` and of each change, for ever, through restarts of the server. */
   async watch(path: string, hear: (object: Resource) => Promise<unknown>): Promise<never> {
     for (; ; await sleep(200)) {
+      const watching = new AbortController();
       try {
-        for await (const line of createInterface(await this.open('GET', `${path}?watch=1`))) {
+        for await (const line of createInterface(await this.open('GET', `${path}?watch=1`, watching.signal))) {
           const { type, object } = JSON.parse(line);
           if (type !== 'DELETED') await hear(object);
         }
       } catch (error) {
         console.error(String(error));
       }
+      watching.abort();
     }
   }
 }

@@ -27,6 +27,8 @@ function start(program: string): void {
 }
 
 async function startApi(): Promise<void> {
+  // It gives up on an etcd that takes twenty seconds to start.
+  await until(async () => (await fetch('http://127.0.0.1:2379/health')).ok, patience);
   start('kube-apiserver');
   await until(() => api.text('/readyz'), patience);
 }
@@ -59,6 +61,8 @@ const ORDERS = {
   boot,
   startApi,
   stopApi,
+  pauseScheduler: () => running.get('kube-scheduler')?.kill('SIGSTOP'),
+  resumeScheduler: () => running.get('kube-scheduler')?.kill('SIGCONT'),
   serveApi: (listener: Server) => relay(listener, 443),
   serveRegistry: (listener: Server) => relay(listener, settings.registryPort),
 };

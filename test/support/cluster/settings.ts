@@ -59,7 +59,7 @@ export function filesOf({ folder, registryPort, tokens }: Settings): Record<stri
     'cni/policy': `#!/bin/sh
 case $CNI_COMMAND in
   VERSION) echo '{"cniVersion": "0.4.0", "supportedVersions": ["0.4.0"]}' ;;
-  ADD) exec curl --silent --fail --unix-socket /run/policy.sock --header "pod: $CNI_ARGS" --data-binary @- localhost ;;
+  ADD) exec curl --silent --fail --max-time 60 --unix-socket /run/policy.sock --header "pod: $CNI_ARGS" --data-binary @- localhost ;;
 esac
 `,
     'audit.json': JSON.stringify({

@@ -23,6 +23,8 @@ export interface Cluster extends Settings {
   /** Kills the API server. Pods go on. */
   stopApi(): Promise<void>;
   startApi(): Promise<void>;
+  pauseScheduler(): Promise<void>;
+  resumeScheduler(): Promise<void>;
   /** Ends every process of the cluster, and deletes all that it wrote. */
   stop(): Promise<void>;
 }
@@ -98,6 +100,8 @@ export async function startCluster(): Promise<Cluster> {
       }),
     stopApi: () => order('stopApi'),
     startApi: () => order('startApi'),
+    pauseScheduler: () => order('pauseScheduler'),
+    resumeScheduler: () => order('resumeScheduler'),
     async stop() {
       if (node.connected) node.disconnect();
       await ended;

@@ -9,7 +9,8 @@ export function onCluster(title: string, suite: (cluster: Cluster, builder: Test
   const possible = machine().images === 'stand-in' || machine().strict;
   const declare = (builder: TestEngine): void => {
     const cluster = {} as Cluster;
-    beforeAll(async () => void Object.assign(cluster, await startCluster()));
+    // A machine's first start downloads the programs.
+    beforeAll(async () => void Object.assign(cluster, await startCluster()), 900_000);
     afterAll(() => cluster.stop?.());
     suite(cluster, builder);
   };

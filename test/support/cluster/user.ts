@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync } from 'node:fs';
+import { readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { client, succeeds } from '../engines/client.ts';
@@ -29,6 +29,10 @@ export async function addNamespace(
     subjects: [{ kind: 'User', name: 'user' }],
   });
   await until(() => api.text(`/api/v1/namespaces/${name}/serviceaccounts/default`), { timeoutMs: 120_000 });
+  // The server authorizes by a copy of the bindings, which lags.
+  const spec = { user: 'user', resourceAttributes: { namespace: name, verb: 'create', resource: 'pods' } };
+  const review = (): Resource => api.call('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec });
+  await until(async () => (await review()).status.allowed);
 }
 
 /** Gives a world kubectl, a kubeconfig for that namespace, and settings that name the cluster and its registry. */
@@ -37,6 +41,12 @@ export function joinCluster(world: World, cluster: Cluster, namespace: string): 
   symlinkSync(join(prefix, 'bin/kubectl'), join(world.bin, 'kubectl'));
   world.write(join(world.home, '.kube/config'), kubeconfig(server, join(folder, 'ca.pem'), tokens.user, namespace));
   world.configure({ backend: 'kubernetes', kubernetes: { registry: `localhost:${registryPort}/sandboxes` } });
+}
+
+/** Has a world's kubectl run a script first, in which `$real` is the program. */
+export function wrapKubectl(world: World, { prefix }: Cluster, script: string): void {
+  const text = `#!/bin/sh\nreal=${join(prefix, 'bin/kubectl')}\n${script}\nexec "$real" "$@"\n`;
+  renameSync(world.write(join(world.root, 'kubectl'), text, 0o755), join(world.bin, 'kubectl'));
 }
 
 /** Bases a world's sandboxes on an image that is quick to push and pull. */
