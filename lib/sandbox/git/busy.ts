@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { type GitConfigEntry, isOn } from '../gitconfig/host-config.ts';
 import { type Repository, worktreeGit } from '../records/record.ts';
 import { listRecords } from '../records/store.ts';
 import { SandboxError } from '../shared/errors.ts';
@@ -24,16 +23,4 @@ export function branchBusy(repo: Repository, branch: string, checkout: string): 
 /** For git's `%(worktreepath)`, which names even a bare repository for its HEAD, and knows no separate checkout. */
 export function isMainWorktree({ commonDir }: Repository, checkout: string): boolean {
   return checkout === commonDir.replace(/\/\.git$/, '');
-}
-
-export function refuseBusy(
-  repo: Repository,
-  branch: string,
-  checkout: string | undefined,
-  config: GitConfigEntry[],
-): void {
-  if (!checkout) return;
-  const isMain = isMainWorktree(repo, checkout);
-  if (isMain && isOn(config, 'core.bare')) return;
-  throw branchBusy(repo, branch, (isMain && repo.root) || checkout);
 }

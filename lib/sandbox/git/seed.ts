@@ -1,12 +1,12 @@
-import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { formatGitConfig } from '../gitconfig/format.ts';
 import { type GitConfigEntry, lastValue } from '../gitconfig/host-config.ts';
 import { TASKS_FOLDER } from '../records/find.ts';
 import { unlessMissing } from '../shared/errors.ts';
 import type { Refs } from '../shared/git.ts';
-import { MIRROR_FILE, type Mirror, OWN_REF_FILE, type Unit } from '../shared/git-protocol.ts';
-import { digest } from '../state/hash.ts';
+import { MIRROR_FILE, OWN_REF_FILE, type Unit } from '../shared/git-protocol.ts';
+import { mirrorOf } from './mirror.ts';
 import { borrowedStore } from './stores.ts';
 
 export interface Seed {
@@ -37,18 +37,11 @@ const KEEP_EVERYTHING = {
   'core.logAllRefUpdates': 'true',
 };
 
-/** The id leaves the sandbox's own branch out, since that is synced and not mirrored. */
-export function mirrorOf(hostGitDir: string, refs: Refs, ownRef = ''): Mirror {
-  const { [ownRef]: _own, ...others } = refs;
-  const shallow = unlessMissing(() => readFileSync(join(hostGitDir, 'shallow'), 'utf8'));
-  return { id: digest([others, shallow]), refs: others, shallow };
-}
-
 /** Unless the file says that it is sorted, each git command sorts it. Git's order is ours but for surrogates. */
-function packedRefs(refs: Refs): string {
-  const lines = Object.keys(refs)
+function packedRefs(refs: Refs, commit: string, ownRef: string | undefined): string {
+  const lines = [...Object.keys(refs), ...(ownRef ? [ownRef] : [])]
     .sort()
-    .map((name) => `${refs[name]} ${name}\n`)
+    .map((name) => `${refs[name] ?? commit} ${name}\n`)
     .join('');
   return /[\ud800-\udfff]/.test(lines) ? lines : `# pack-refs with: sorted \n${lines}`;
 }
@@ -75,7 +68,7 @@ export function seedGitDir({
   const mirror = mirrorOf(hostGitDir, refs, ref);
   const files = {
     config: formatGitConfig(config),
-    'packed-refs': packedRefs({ ...mirror.refs, ...(ref && { [ref]: commit }) }),
+    'packed-refs': packedRefs(mirror.refs, commit, ref),
     'objects/info/alternates': `${borrowedStore(unit)}\n`,
     'info/exclude': '',
     [MIRROR_FILE]: JSON.stringify({ ...mirror, version: 1 }),

@@ -1,11 +1,14 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { type GitConfigEntry, isOn, lastValue } from '../gitconfig/host-config.ts';
 import type { Place } from '../records/locate.ts';
 import { branchRef } from '../records/record.ts';
 import { SandboxError } from '../shared/errors.ts';
 import { Git, type Refs } from '../shared/git.ts';
 import { MIRRORED_PREFIXES } from '../shared/git-protocol.ts';
-import { records, shellQuote } from '../shared/text.ts';
-import { refuseBusy } from './busy.ts';
+import { shellQuote } from '../shared/text.ts';
+import { checkoutOf } from './branch.ts';
+import { branchBusy, isMainWorktree } from './busy.ts';
 import { clashingBranch } from './ref-name.ts';
 import { withRepositoryLock } from './worktree.ts';
 
@@ -29,6 +32,14 @@ interface Known {
   config: GitConfigEntry[];
   /** The branch that the user is on. */
   current?: string;
+}
+
+/** Git is asked only where the file names no branch, as with reftable. */
+async function currentBranch(git: Git, refs: Refs): Promise<string | undefined> {
+  const written = readFileSync(join(git.gitDir, 'HEAD'), 'utf8').trim().slice('ref: '.length);
+  if (Object.hasOwn(refs, written)) return written;
+  const named = await git.text(['symbolic-ref', '--quiet', 'HEAD'], { allowFailure: true });
+  return refs[named] ? named : undefined;
 }
 
 function remotesWith(branch: string, { refs, config }: Known): string[] {
@@ -69,7 +80,9 @@ function refuseNewName(branch: string, known: Known): void {
     const hint = `Give the branch's own name: \`ai sandbox create ${shellQuote(meant)}\`.`;
     throw new SandboxError('INVALID_BRANCH', `${branch} names a remote branch or a full ref.`, hint);
   }
-  const branches = Object.keys(refs).flatMap((name) => /^refs\/heads\/(.*)/.exec(name)?.[1] ?? []);
+  const branches = Object.keys(refs)
+    .filter((name) => name.startsWith('refs/heads/'))
+    .map((name) => name.slice('refs/heads/'.length));
   const clash = clashingBranch(branch, branches, isOn(config, 'core.ignoreCase'));
   if (!clash) return;
   const message = `Git cannot store ${branch} beside the branch ${clash}.`;
@@ -84,19 +97,16 @@ export async function findStartingPoint(
   hostConfig: Promise<GitConfigEntry[]>,
 ): Promise<StartingPoint> {
   const git = new Git(place.gitDir);
-  const format = '--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(worktreepath)';
-  const list = (): Promise<string> => git.text(['for-each-ref', format, ...MIRRORED_PREFIXES]);
-  // Git gives up on a worktree that another command is making or removing.
-  const [listing, config] = await Promise.all([list().catch(() => withRepositoryLock(place.repo, list)), hostConfig]);
-  const all = records(listing).map((line) => line.split('\0'));
-  const rows = all.filter(([, , target]) => !target);
-  const remoteHeads = Object.fromEntries(
-    all.flatMap(([name = '', , target]) => (target && name.startsWith('refs/remotes/') ? [[name, target]] : [])),
-  );
-  const refs: Refs = Object.fromEntries(rows.map(([name, oid]) => [name, oid]));
-  const known = { git, refs, config, current: rows.find(([, , , head]) => head === '*')?.[0] };
+  const [{ refs, symrefs }, config] = await Promise.all([git.listRefs(...MIRRORED_PREFIXES), hostConfig]);
+  const remoteHeads = Object.fromEntries(Object.entries(symrefs).filter(([name]) => name.startsWith('refs/remotes/')));
+  const known = { git, refs, config, current: await currentBranch(git, refs) };
   const ref = branchRef({ branch });
-  refuseBusy(place.repo, branch, rows.find(([name]) => name === ref)?.[4], config);
+  if (refs[ref]) {
+    const { repo } = place;
+    // Git gives up on a worktree that another command is making or removing.
+    const checkout = await withRepositoryLock(repo, () => checkoutOf({ repo, branch }));
+    if (checkout) throw branchBusy(repo, branch, (isMainWorktree(repo, checkout) && repo.root) || checkout);
+  }
 
   const from = await resolveBase(base, known);
   const countedFrom = (commit: string): string => (from.ref !== ref && from.ref) || from.commit || commit;

@@ -4,7 +4,7 @@ import { type Duplex, PassThrough } from 'node:stream';
 import * as v from 'valibot';
 import type { Peer } from '../channel/calls.ts';
 import { readFrame } from '../channel/frames.ts';
-import { mirrorOf } from '../git/seed.ts';
+import { shallowOf } from '../git/mirror.ts';
 import { oid } from '../git/sync/inside-state.ts';
 import { SandboxError, unlessMissing } from '../shared/errors.ts';
 import { type Git, NO_FETCH } from '../shared/git.ts';
@@ -76,7 +76,7 @@ const lacking = v.object({ lacks: v.array(oid), has: v.array(oid) });
 
 /** Makes sure that the sandbox has these objects, and all that they reach. */
 export async function sendObjects(to: Destination, oids: string[]): Promise<void> {
-  const { shallow } = mirrorOf(to.git.gitDir, {});
+  const shallow = shallowOf(to.git.gitDir);
   const offered = new Set(oids);
   const answer = await to.inside.call('remote.lacks', { unit: to.unit, oids: [...offered], shallow }, ANSWER);
   const { lacks, has } = v.parse(lacking, answer);

@@ -32,6 +32,12 @@ export interface Mirror {
   shallow?: string;
 }
 
+/** What has changed since the mirror whose id is `base`. A ref that has gone is `null`. */
+export interface MirrorUpdate extends Omit<Mirror, 'refs'> {
+  base: Mirror['id'];
+  changes: Record<string, string | null>;
+}
+
 /** Where the mirror is recorded, in a git directory inside. */
 export const MIRROR_FILE = 'agent-infra/mirror.json';
 /** Holds the full name that the sandbox's own branch has inside. */

@@ -56,9 +56,20 @@ export class Git {
 
   /** The object of each ref under the given prefixes, without symbolic refs. */
   async refs(...prefixes: string[]): Promise<Refs> {
+    return (await this.listRefs(...prefixes)).refs;
+  }
+
+  /** The same, and what each symbolic ref names. */
+  async listRefs(...prefixes: string[]): Promise<{ refs: Refs; symrefs: Record<string, string> }> {
     const output = await this.text(['for-each-ref', '--format=%(refname) %(objectname) %(symref)', ...prefixes]);
-    const rows = records(output).map((line) => line.split(' '));
-    return Object.fromEntries(rows.filter(([, , target]) => !target));
+    const [refs, symrefs]: [Refs, Refs] = [{}, {}];
+    // Indexed, since ten thousand rows take several times as long to destructure.
+    const words = output.split(/[ \n]/);
+    for (let at = 0; at + 1 < words.length; at += 3) {
+      const target = words[at + 2];
+      (target ? symrefs : refs)[words[at] as string] = target || (words[at + 1] as string);
+    }
+    return { refs, symrefs };
   }
 
   /** Sets refs, or deletes those given as `null`. Deletions go first, since `a` and `a/b` cannot both exist. */
@@ -96,6 +107,14 @@ export class Git {
 
 /** Object ids by full ref name. */
 export type Refs = Record<string, string>;
+
+/** What turns one set of refs into another, with `null` for those that go. */
+export function changedRefs(before: Refs, after: Refs): Record<string, string | null> {
+  const changes: Record<string, string | null> = {};
+  for (const ref in before) if (!after[ref]) changes[ref] = null;
+  for (const ref in after) if (before[ref] !== after[ref]) changes[ref] = after[ref] as string;
+  return changes;
+}
 
 /** Waits for another git's ref locks, where the default gives up after a tenth of a second. */
 export const PATIENT = ['-c', 'core.filesRefLockTimeout=3000', '-c', 'core.packedRefsTimeout=5000'];

@@ -1,11 +1,9 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findStartingPoint } from '../../../lib/sandbox/git/starting-point.ts';
 import { withRepositoryLock } from '../../../lib/sandbox/git/worktree.ts';
 import { locate } from '../../../lib/sandbox/records/locate.ts';
-import { findProgram } from '../../support/environment.ts';
-import { until, useWorld } from '../../support/index.ts';
+import { useWorld } from '../../support/index.ts';
 
 const world = useWorld();
 
@@ -14,17 +12,17 @@ test("a create waits for another's worktree that is half made", async () => {
   const repo = await world.repo();
   await world.git(repo, 'worktree', 'add', '--quiet', join(world.root, 'other'));
   const place = await locate(repo);
-  const failures = world.mkdir(join(world.root, 'failures'));
-  const git = `#!/bin/sh\n${findProgram('git')} "$@" && exit\n: > ${failures}/$$; exit 128\n`;
-  world.write(join(world.bin, 'git'), git, 0o755);
+  await world.git(repo, 'branch', 'old');
 
   const [finding] = await withRepositoryLock(place.repo, async () => {
     // As `git worktree add` has it, between making the file and writing it.
     const commonDir = world.write(join(repo, '.git/worktrees/other/commondir'), '');
-    const found = findStartingPoint(place, 'new', undefined, Promise.resolve([]));
-    await until(() => readdirSync(failures).length > 0);
+    expect((await world.run('git', ['for-each-ref', '--format=%(worktreepath)'])).exitCode).toBe(128);
+    const waiting = findStartingPoint(place, 'old', undefined, Promise.resolve([]));
+    for (const branch of ['new', 'newer'])
+      expect(await findStartingPoint(place, branch, undefined, Promise.resolve([]))).toMatchObject({ newBranch: true });
     world.write(commonDir, '../..\n');
-    return [found];
+    return [waiting];
   });
-  expect(await finding).toMatchObject({ newBranch: true, base: 'refs/heads/main' });
+  expect(await finding).toMatchObject({ newBranch: false, base: 'refs/heads/main' });
 });

@@ -6,10 +6,9 @@ import { branchRef, type SandboxRecord, worktreeGit } from '../../records/record
 import { toSandboxError } from '../../shared/errors.ts';
 import { FolderWatch } from '../../shared/watch.ts';
 import { shieldGitlinks } from '../gitlinks.ts';
-import { lendObjects } from '../lend.ts';
-import { mirrorOf } from '../seed.ts';
 import type { Side } from './direction.ts';
 import { HostRefs } from './host-refs.ts';
+import { MirrorSender } from './mirror-sender.ts';
 import { ANSWER, syncRound } from './round.ts';
 import { readSyncRecord, type SyncRecord, type SyncStatus, saveSyncRecord } from './status.ts';
 
@@ -27,13 +26,13 @@ const BUSY_TRIES = 6;
 export class GitSync {
   readonly #state: SyncRecord;
   readonly #hostRefs: HostRefs;
+  readonly #sender: MirrorSender;
   readonly #watch: FolderWatch;
   readonly #stop = new AbortController();
   readonly #timers = new Map<() => unknown, NodeJS.Timeout>();
   readonly #refused = new Set<string>();
   #queue: Promise<unknown> = Promise.resolve();
   #waiting: Promise<SyncStatus> | undefined;
-  #mirrorId: string | null = null;
   #failures = 0;
   #busy = false;
   #hostChanges = 0;
@@ -47,6 +46,7 @@ export class GitSync {
     private readonly onBranchMissing: () => void,
   ) {
     this.#state = readSyncRecord(record);
+    this.#sender = new MirrorSender(record, inside);
     this.#hostRefs = HostRefs.subscribe(record.repo.commonDir, this.#hostRefChanged);
     this.#watch = new FolderWatch((path) => {
       const name = basename(path);
@@ -164,12 +164,8 @@ export class GitSync {
 
   async #sendMirror(): Promise<void> {
     if (!isolates(this.record.engine)) return;
-    const ref = branchRef(this.record);
-    const mirror = mirrorOf(this.record.repo.commonDir, await this.#hostRefs.read(), ref);
-    if (mirror.id === this.#mirrorId || this.#stop.signal.aborted) return;
-    await lendObjects(this.record, this.inside, Object.values(mirror.refs));
-    await this.inside.call('git.mirror', { mirror, ref }, ANSWER);
-    this.#mirrorId = mirror.id;
+    const refs = await this.#hostRefs.read();
+    if (!this.#stop.signal.aborted) await this.#sender.send(refs);
   }
 
   async #round(keep?: Side): Promise<SyncStatus> {
@@ -192,7 +188,7 @@ export class GitSync {
       sync.status = status;
       if (JSON.stringify(sync) !== before) saveSyncRecord(record, sync);
       if (status.state === 'branch-missing') this.onBranchMissing();
-      this.#mirrorId = mirrorId;
+      this.#sender.insideId = mirrorId;
       await Promise.all([this.#sendMirror(), inside.call('git.synced', { count }, ANSWER)]);
       this.#failures = 0;
       this.#busy = false;

@@ -2,10 +2,13 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomic } from '../../shared/atomic-write.ts';
 import { namesIn, unlessMissing } from '../../shared/errors.ts';
-import type { Git } from '../../shared/git.ts';
-import { MIRROR_FILE, MIRRORED_PREFIXES, type Mirror } from '../../shared/git-protocol.ts';
+import { changedRefs, type Git, type Refs } from '../../shared/git.ts';
+import { MIRROR_FILE, MIRRORED_PREFIXES, type Mirror, type MirrorUpdate } from '../../shared/git-protocol.ts';
 import { isFetching, syncAfterFetches } from './fetches.ts';
 import { unreported } from './watch.ts';
+
+/** Git is asked for up to this many by name. */
+const FEW_REFS = 50;
 
 /** Each sync reads it, and ten thousand refs take longer to parse than to compare. */
 let last: { bytes: Buffer; mirror: Mirror } | undefined;
@@ -22,7 +25,8 @@ export function readMirror(git: Git): Readonly<Mirror> {
 }
 
 export function saveMirror(git: Git, mirror: Mirror): void {
-  writeAtomic(join(git.gitDir, MIRROR_FILE), JSON.stringify({ ...mirror, version: 1 }));
+  last = { bytes: Buffer.from(JSON.stringify({ ...mirror, version: 1 })), mirror };
+  writeAtomic(join(git.gitDir, MIRROR_FILE), last.bytes);
 }
 
 export function readHead(git: Git): string {
@@ -51,24 +55,32 @@ function branchesInUse(git: Git): string[] {
   );
 }
 
+function setOrDelete(refs: Refs, ref: string, oid: string | null | undefined): void {
+  if (oid) refs[ref] = oid;
+  else delete refs[ref];
+}
+
 /** Follows the host's refs, but for those that were moved inside or are in use there. */
-export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Promise<void> {
+async function follow(git: Git, wanted: Omit<MirrorUpdate, 'base'>, ownRef: string): Promise<void> {
   const { refs: known, shallow } = readMirror(git);
-  const next: Mirror = { ...wanted, refs: { ...wanted.refs } };
+  const next: Mirror = { id: wanted.id, shallow: wanted.shallow, refs: { ...known } };
+  const names = Object.keys(wanted.changes);
+  for (const ref of names) setOrDelete(next.refs, ref, wanted.changes[ref]);
   // Before the refs, whose history may end at a commit that is new in this list.
   if (wanted.shallow && wanted.shallow !== shallow) writeAtomic(join(git.gitDir, 'shallow'), wanted.shallow);
   if (shallow && !wanted.shallow) rmSync(join(git.gitDir, 'shallow'), { force: true });
   delete next.refs[ownRef];
-  const current = await git.refs(...MIRRORED_PREFIXES);
+  const look = async (): Promise<Refs> =>
+    names.length > 0 ? git.refs(...(names.length > FEW_REFS ? MIRRORED_PREFIXES : names)) : {};
+  const current = await look();
   const inUse = branchesInUse(git);
   const postpone = (ref: string): void => {
     next.id = null;
-    if (known[ref]) next.refs[ref] = known[ref];
-    else delete next.refs[ref];
+    setOrDelete(next.refs, ref, known[ref]);
   };
 
   const changes: Record<string, string | null> = {};
-  for (const ref of new Set([...Object.keys(known), ...Object.keys(next.refs)])) {
+  for (const ref of names) {
     if (known[ref] === next.refs[ref] || current[ref] === next.refs[ref]) continue;
     const movedInside = current[ref] !== undefined && current[ref] !== known[ref];
     if (movedInside && !ref.startsWith('refs/remotes/')) continue;
@@ -88,11 +100,22 @@ export async function applyMirror(git: Git, wanted: Mirror, ownRef: string): Pro
   await unreported(paths, () =>
     git.setRefs(changes, current).catch(async () => {
       // One name that clashes with a branch made inside must not hold up the others.
-      const after = await git.refs(...MIRRORED_PREFIXES);
+      const after = await look();
       for (const [ref, oid] of Object.entries(changes)) {
         if ((after[ref] ?? null) !== oid) await git.setRefs({ [ref]: oid }, current).catch(() => postpone(ref));
       }
     }),
   );
   saveMirror(git, next);
+}
+
+export function applyMirror(git: Git, { refs, ...wanted }: Mirror, ownRef: string): Promise<void> {
+  return follow(git, { ...wanted, changes: changedRefs(readMirror(git).refs, refs) }, ownRef);
+}
+
+/** Gives `false`, having done nothing, where the update is for another mirror than the one here. */
+export async function updateMirror(git: Git, update: MirrorUpdate, ownRef: string): Promise<boolean> {
+  if (readMirror(git).id !== update.base) return false;
+  await follow(git, update, ownRef);
+  return true;
 }

@@ -4,14 +4,21 @@ import { pipeline } from 'node:stream/promises';
 import { type Services, Streamed } from '../../channel/calls.ts';
 import type { RestoreRequest } from '../../shared/checkpoint-protocol.ts';
 import { Git } from '../../shared/git.ts';
-import { HOST_TIP_PREFIX, lfsPath, type Mirror, STAGED_PREFIX, type Unit } from '../../shared/git-protocol.ts';
+import {
+  HOST_TIP_PREFIX,
+  lfsPath,
+  type Mirror,
+  type MirrorUpdate,
+  STAGED_PREFIX,
+  type Unit,
+} from '../../shared/git-protocol.ts';
 import { INSIDE, ROOT } from '../../shared/layout.ts';
 import { finishMove, moveBranch } from '../../shared/move-branch.ts';
 import { records } from '../../shared/text.ts';
 import { restorePart } from '../checkpoints/restore.ts';
 import { savePart } from '../checkpoints/save.ts';
 import { adoptHead } from './adopt.ts';
-import { applyMirror } from './mirror.ts';
+import { applyMirror, updateMirror } from './mirror.ts';
 import { type PackRequest, pack } from './pack.ts';
 import { followRename } from './rename.ts';
 import { readUnitState } from './state.ts';
@@ -64,6 +71,10 @@ export const gitServices: Services = {
   'git.synced': ({ count }: { count: number }) => markSynced(count),
 
   'git.mirror': inTurn(({ mirror, ref }: { mirror: Mirror; ref: string }) => applyMirror(project, mirror, ref)),
+
+  'git.updateMirror': inTurn(({ update, ref }: { update: MirrorUpdate; ref: string }) =>
+    updateMirror(project, update, ref),
+  ),
 
   'git.move': inTurn((move: { ref: string; from: string; to: string }) =>
     moveBranch(project, { ...move, stagedPrefix: STAGED_PREFIX, shieldGitlinks: false }),

@@ -35,13 +35,14 @@ function lfsFiles(git: Git): string[] {
 
 export async function readUnitState(git: Git, ownRef: string): Promise<UnitState> {
   const mirror = readMirror(git);
-  const all = Object.entries(await git.refs('refs/heads', 'refs/tags', 'refs/notes', STAGED_PREFIX));
+  const all = await git.refs('refs/heads', 'refs/tags', 'refs/notes', STAGED_PREFIX);
   const head = readHead(git);
   const detached = !head.startsWith('refs/');
-  const staged = all.filter(([ref]) => ref.startsWith(STAGED_PREFIX)).map(([, oid]) => oid);
-  const own = all.filter(
-    ([ref, oid]) => !ref.startsWith(STAGED_PREFIX) && (mirror.refs[ref] !== oid || ref === ownRef),
-  );
+  const made = Object.keys(all)
+    .filter((ref) => mirror.refs[ref] !== all[ref] || ref === ownRef)
+    .map((ref) => [ref, all[ref] as string] as const);
+  const staged = made.filter(([ref]) => ref.startsWith(STAGED_PREFIX)).map(([, oid]) => oid);
+  const own = made.filter(([ref]) => !ref.startsWith(STAGED_PREFIX));
   const stashes = reflog(git, 'refs/stash');
   // The host's other branches are not counted as keeping anything: the host may delete them.
   const kept = new Set([...own.map(([, oid]) => oid), ...stashes]);
