@@ -112,7 +112,7 @@ export async function finishMove(git: Git): Promise<void> {
   const { index, next, journal } = files(git);
   const text = unlessMissing(() => readFileSync(journal, 'utf8'));
   if (text === undefined) return;
-  // An empty journal is one that a power cut overtook.
+  // An empty journal is that of a swap, or one that a power cut overtook.
   const move: Move | undefined = text ? JSON.parse(text) : undefined;
   if (move && (await git.resolve(move.ref)) === move.to) {
     takeLock(git);
@@ -164,6 +164,19 @@ export async function moveBranch(git: Git, move: Move): Promise<void> {
       if (head !== move.ref || git.operation()) throw busy('The branch is being switched, merged or rebased.');
       renameSync(next, index);
     });
+  } finally {
+    release(git);
+  }
+}
+
+/** Puts a file in the index's place, unless git is at work or `isCurrent` says no. The lock is held for a moment. */
+export function swapIndex(git: Git, from: string, isCurrent: () => boolean): void {
+  const { index, journal } = files(git);
+  if (existsSync(journal)) return;
+  writeAtomic(journal, '');
+  try {
+    takeLock(git);
+    if (isCurrent()) renameSync(from, index);
   } finally {
     release(git);
   }

@@ -6,6 +6,7 @@ import { branchRef, type SandboxRecord, worktreeGit } from '../../records/record
 import { toSandboxError } from '../../shared/errors.ts';
 import { FolderWatch } from '../../shared/watch.ts';
 import { shieldGitlinks } from '../gitlinks.ts';
+import { refreshIndex } from '../refresh-index.ts';
 import type { Side } from './direction.ts';
 import { HostRefs } from './host-refs.ts';
 import { MirrorSender } from './mirror-sender.ts';
@@ -15,6 +16,7 @@ import { readSyncRecord, type SyncRecord, type SyncStatus, saveSyncRecord } from
 const SETTLE_MS = 10;
 /** Other branches follow a little later, so that a burst of commits in many sandboxes is passed on once. */
 const MIRROR_MS = 400;
+const NEXT_SECOND_MS = 1000;
 const AFTER_COMMANDS_MS = 2000;
 /** How long a command waits for sync: enough for a busy machine, and no hang where host git is stuck. */
 const PATIENCE_MS = 10_000;
@@ -32,6 +34,7 @@ export class GitSync {
   readonly #timers = new Map<() => unknown, NodeJS.Timeout>();
   readonly #refused = new Set<string>();
   #queue: Promise<unknown> = Promise.resolve();
+  #refreshing: Promise<void> | undefined;
   #waiting: Promise<SyncStatus> | undefined;
   #failures = 0;
   #busy = false;
@@ -57,6 +60,7 @@ export class GitSync {
     });
     for (const folder of ['', 'reftable']) this.#watch.add(join(worktreeGit(record).gitDir, folder));
     this.#later(this.#shield, SETTLE_MS);
+    this.#later(this.#refresh, NEXT_SECOND_MS);
   }
 
   /** Brings both sides level now. A problem is a status, not an error. */
@@ -113,7 +117,7 @@ export class GitSync {
     for (const timer of this.#timers.values()) clearTimeout(timer);
     this.#watch.close();
     this.#hostRefs.unsubscribe(this.#hostRefChanged);
-    await this.#queue;
+    await Promise.all([this.#queue, this.#refreshing]);
   }
 
   #hostRefChanged = (ref: string | undefined): void => {
@@ -161,6 +165,11 @@ export class GitSync {
   /** The user's own `git add` can put a nested repository in the index. */
   #shield = (): Promise<void> =>
     this.#inTurn(() => shieldGitlinks(worktreeGit(this.record))).catch(() => this.#later(this.#shield, 500));
+
+  /** Not in turn, since it may take a while. It only saves time, so a failure is passed over. */
+  #refresh = (): void => {
+    this.#refreshing = refreshIndex(worktreeGit(this.record), this.#stop.signal).catch(() => {});
+  };
 
   async #sendMirror(): Promise<void> {
     if (!isolates(this.record.engine)) return;
