@@ -22,10 +22,18 @@ export async function lookInside(
   syncPatience: CallOptions = PATIENCE,
   alsoAsk?: (record: SandboxRecord) => Promise<string[]>,
 ): Promise<InsideWork> {
+  const ask = async (): Promise<string[]> => {
+    const [said, more = []] = await Promise.all([
+      workerOf(record).call('git.changes', {}, PATIENCE),
+      alsoAsk?.(record),
+    ]);
+    const changes = Array.isArray(said) ? said.slice(0, 1000).map((path) => String(path).slice(0, 500)) : [];
+    return [...new Set([...changes, ...more])].sort();
+  };
+  // Where both sides find nothing uncommitted, a sync cannot change that, so the first look need not wait for it.
+  const early = alsoAsk && ask().catch(() => undefined);
   const sync = await tellBroker<SyncStatus>('sync', record, {}, syncPatience);
-  const [said, more = []] = await Promise.all([workerOf(record).call('git.changes', {}, PATIENCE), alsoAsk?.(record)]);
-  const changes = Array.isArray(said) ? said.slice(0, 1000).map((path) => String(path).slice(0, 500)) : [];
-  return { sync, changes: [...new Set([...changes, ...more])].sort() };
+  return { sync, changes: (await early)?.length === 0 ? [] : await ask() };
 }
 
 /** Ends the sandbox's processes, and then looks, so that nothing writes after the look. `earlier` serves if none ran. */
