@@ -40,13 +40,19 @@ export class Api {
     return JSON.parse(await text(await this.open(method, path, AbortSignal.timeout(CALL_TIMEOUT_MS), body)));
   }
 
-  /** Hears of every object at `path` and of each change, for ever, through restarts of the server. */
+  /**
+   * Hears of every object at `path` and of each change, for ever, through restarts of the server. Without the version, a
+   * watch waits for the server's cache to reach etcd's revision, which this etcd tells it only when that kind changes.
+   */
   async watch(path: string, hear: (object: Resource) => Promise<unknown>): Promise<never> {
     for (; ; await sleep(200)) {
       const watching = new AbortController();
       try {
-        for await (const line of createInterface(await this.open('GET', `${path}?watch=1`, watching.signal))) {
+        for await (const line of createInterface(
+          await this.open('GET', `${path}?watch=1&resourceVersion=0`, watching.signal),
+        )) {
           const { type, object } = JSON.parse(line);
+          if (type === 'ERROR') throw new Error(line);
           if (type !== 'DELETED') await hear(object);
         }
       } catch (error) {

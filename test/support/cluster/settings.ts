@@ -115,8 +115,7 @@ export function commandsOf({ folder }: Settings): Record<string, string[]> {
       '--disable-admission-plugins=TaintNodesByCondition',
     ],
     'kube-controller-manager': [...controller, `--controllers=${controllers}`],
-    // A pod whose claim's binding the scheduler has missed would otherwise wait five minutes for its next try.
-    'kube-scheduler': [...controller, '--pod-max-in-unschedulable-pods-duration=5s'],
+    'kube-scheduler': controller,
     kubelet: [...client, '--config=kubelet.json', `--root-dir=${folder}/kubelet`, `--node-ip=${NODE_ADDRESS}`],
   };
 }

@@ -57,6 +57,8 @@ export async function awaitStart(
     if (obstacle.outlook === 'doubtful' && !excused) doubt ??= setTimeout(fail, patienceMs, obstacle);
   };
   const hearPod = (pod: Pod | undefined, deleted = false): void => {
+    // Earlier pods had the same name.
+    if (pod && !uids.includes(pod.metadata.uid)) return;
     if (!pod || deleted) return void meet({ code: 'START_FAILED', reason: 'It was deleted.', outlook: 'final' });
     if (pod.spec.nodeName && !placed) advance();
     placed = Boolean(pod.spec.nodeName);
@@ -65,7 +67,6 @@ export async function awaitStart(
   };
   const hearEvent = (event: ClusterEvent): void => {
     const { reason, message, involvedObject: about } = event;
-    // Earlier pods had the same name.
     if (!uids.includes(about.uid)) return;
     // This comes up to a second before the pod's status says so.
     if (reason === 'Started' && about.fieldPath?.includes(`{${CONTAINER}}`)) done.abort('started');

@@ -103,7 +103,8 @@ export async function watch<T>(
       answered = Date.now();
       if (event.type !== 'ERROR') hear(event.object, event.type === 'DELETED');
     });
-    const args = rawArgs(engine, kind, { ...query, watch: '1' });
+    // From any state, which may be an old one. On an older etcd, a watch from the latest fails until that kind changes.
+    const args = rawArgs(engine, kind, { ...query, watch: '1', resourceVersion: '0' });
     const began = Date.now();
     await kubectl(engine, args, { output, signal, timeoutMs: undefined }).catch((error: unknown) => {
       if (Date.now() - began > CALL_TIMEOUT_MS) answered = Date.now();
