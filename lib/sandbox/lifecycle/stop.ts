@@ -11,6 +11,9 @@ import { isRunning, requireWhole } from './running.ts';
 /** How long a sandbox gets to hand over its work before it is stopped all the same. */
 export const PATIENCE = { timeoutMs: 15_000 };
 
+/** After a longer sync, something may have been written meanwhile. */
+const FRESH_MS = 200;
+
 export interface InsideWork {
   sync: SyncStatus;
   changes: string[];
@@ -31,9 +34,10 @@ export async function lookInside(
     return [...new Set([...changes, ...more])].sort();
   };
   // Where both sides find nothing uncommitted, a sync cannot change that, so the first look need not wait for it.
-  const early = alsoAsk && ask().catch(() => undefined);
+  const [early, began] = [alsoAsk && ask().catch(() => undefined), Date.now()];
   const sync = await tellBroker<SyncStatus>('sync', record, {}, syncPatience);
-  return { sync, changes: (await early)?.length === 0 ? [] : await ask() };
+  const isClean = Date.now() - began < FRESH_MS && (await early)?.length === 0;
+  return { sync, changes: isClean ? [] : await ask() };
 }
 
 /** Ends the sandbox's processes, and then looks, so that nothing writes after the look. `earlier` serves if none ran. */
