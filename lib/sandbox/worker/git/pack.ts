@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Streamed } from '../../channel/calls.ts';
-import type { Git } from '../../shared/git.ts';
+import { type Git, NO_FETCH } from '../../shared/git.ts';
 import { records } from '../../shared/text.ts';
 import { readMirror } from './mirror.ts';
 
@@ -21,7 +21,7 @@ export interface PackRequest {
 async function baseOfNewCommits(git: Git, { wants, haves }: PackRequest): Promise<string[] | undefined> {
   const input = [...wants, ...haves.map((oid) => `^${oid}`), ''].join('\n');
   const args = ['rev-list', '--ignore-missing', '--parents', `--max-count=${FEW_COMMITS}`, '--stdin'];
-  const rows = records(await git.text(args, { input })).map((line) => line.split(' '));
+  const rows = records(await git.text(args, { input, env: NO_FETCH })).map((line) => line.split(' '));
   const commits = rows.map(([oid = '']) => oid);
   const isOwn = (oid: string): boolean => existsSync(join(git.gitDir, 'objects', oid.slice(0, 2), oid.slice(2)));
   const isAll = commits.length < FEW_COMMITS && wants.every((oid) => commits.includes(oid));
