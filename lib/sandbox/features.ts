@@ -43,7 +43,7 @@ export interface Feature {
     engine: Engine,
     context: FeatureContext,
   ): ImageStep[] | undefined | Promise<ImageStep[] | undefined>;
-  /** Before the sandbox is launched. At create, the worktree may not have its files yet. */
+  /** Before the sandbox is launched. At create, the worktree may not have its files yet, and the image may be a guess. */
   prepare?(record: SandboxRecord, context: FeatureContext): Contribution | Promise<Contribution>;
   /** As soon as its worker answers, for what `started` of other features may need. */
   launched?(record: SandboxRecord, context: FeatureContext): Promise<void>;

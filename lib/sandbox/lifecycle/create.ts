@@ -86,7 +86,9 @@ async function createNew(place: Place, name: string, target: Target, options: Cr
   const waiting = findSpare({ repo, branch, ...setup });
   const imaging = imageFor(setup, context);
   imaging.catch(() => {});
-  const image = waiting ? waiting.plan.image : await imaging;
+  // Variables that are made from the image's own are read before the guess is confirmed.
+  const readsImage = Object.keys(config.devcontainer?.imageEnv ?? {}).length > 0;
+  const image = waiting && !readsImage ? waiting.plan.image : await imaging;
   signal?.throwIfAborted();
 
   const record = newRecord({ name, repo, ...target, image, options: settings }, start, setup);
