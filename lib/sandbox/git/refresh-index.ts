@@ -13,7 +13,8 @@ const PATIENCE_MS = 60_000;
  * one. The work is done on a copy, so that the user's git is not locked out meanwhile.
  */
 export async function refreshIndex(git: Git, signal?: AbortSignal): Promise<void> {
-  const [index, copy] = [join(git.gitDir, 'index'), join(git.gitDir, 'index.refreshed')];
+  // The git of a broker that was killed may yet write its own copy, which is of an older index.
+  const [index, copy] = [join(git.gitDir, 'index'), join(git.gitDir, `index.refreshed-${process.pid}`)];
   const before = statSync(index);
   if (before.size < LARGE_BYTES) return;
   const isCurrent = (): boolean => statSync(index).ino === before.ino && statSync(index).mtimeMs === before.mtimeMs;
