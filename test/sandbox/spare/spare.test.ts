@@ -55,9 +55,9 @@ oneEngine('after creates that overlapped', (engine) => {
 
   test('as many spares wait, and each serves one sandbox', async () => {
     const repo = await world.repo();
-    // Each create waits in its setup until all three have come that far.
+    // Each create waits in its setup until all three of its round have come that far, so no spare starts meanwhile.
     const wait =
-      'touch /share/common/$AGENT_INFRA_BRANCH; until [ $(ls /share/common | wc -l) -ge 3 ]; do sleep 0.1; done';
+      'touch /share/common/$AGENT_INFRA_BRANCH; until [ $(($(ls /share/common | wc -l) % 3)) = 0 ]; do sleep 0.1; done';
     world.configure({ workspace: { after_setup: [wait] } });
     const create = (...branches: string[]) => Promise.all(branches.map((branch) => createBox(world, repo, branch)));
     const waiting = () => folders(world).filter((folder) => existsSync(join(folder, 'ready')));
