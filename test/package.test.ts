@@ -88,3 +88,8 @@ oneEngine(
   },
   ['bubblewrap'],
 );
+
+test('only dependencies are bundled, since publishing makes each bundled name one', () => {
+  const { dependencies, bundleDependencies } = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8'));
+  expect(bundleDependencies).toEqual(Object.keys(dependencies));
+});
