@@ -9,7 +9,7 @@ const lib = join(import.meta.dirname, '../lib');
 
 /** These take milliseconds each to load, so a named import of one is put off until it is used. */
 const SLOW_IMPORT =
-  /^let (\w+) = (require\("node:(?:child_process|crypto|dns\/promises|https?|http2|readline|tls|stream\/consumers)"\));$(?!\n\1 = )/gm;
+  /^let (\w+) = (require\("node:(?:child_process|crypto|dns\/promises|https?|http2|readline|tls|stream\/consumers)"\));$(?![\s\S]*^\1 = )/gm;
 
 /** Node loads CommonJS sooner than modules. */
 async function bundle(

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { type GitConfigEntry, isOn, lastValue } from '../gitconfig/host-config.ts';
 import type { Place } from '../records/locate.ts';
 import { branchRef } from '../records/record.ts';
-import { SandboxError } from '../shared/errors.ts';
+import { SandboxError, unlessMissing } from '../shared/errors.ts';
 import { Git, type Refs } from '../shared/git.ts';
 import { MIRRORED_PREFIXES } from '../shared/git-protocol.ts';
 import { shellQuote } from '../shared/text.ts';
@@ -36,8 +36,8 @@ interface Known {
 
 /** Git is asked only where the file names no branch, as with reftable. */
 async function currentBranch(git: Git, refs: Refs): Promise<string | undefined> {
-  const written = readFileSync(join(git.gitDir, 'HEAD'), 'utf8').trim().slice('ref: '.length);
-  if (Object.hasOwn(refs, written)) return written;
+  const written = unlessMissing(() => readFileSync(join(git.gitDir, 'HEAD'), 'utf8').trim().slice('ref: '.length));
+  if (written && Object.hasOwn(refs, written)) return written;
   const named = await git.text(['symbolic-ref', '--quiet', 'HEAD'], { allowFailure: true });
   return refs[named] ? named : undefined;
 }
