@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { backendOf } from '../backends/index.ts';
 import type { Mount, Plan } from '../backends/types.ts';
 import { tellBroker } from '../broker/client.ts';
@@ -58,6 +59,18 @@ export function hostMounts(record: SandboxRecord, control?: string): Mount[] {
   ];
 }
 
+/** Each begins in a turn of the event loop of its own, so that a checkout that runs meanwhile can take its next step. */
+function prepareFeatures(record: SandboxRecord, context: FeatureContext): Promise<Contribution[]> {
+  let turn = Promise.resolve();
+  return allSettled(
+    FEATURES.map(async (feature) => {
+      turn = turn.then(() => setImmediate());
+      await turn;
+      return (await feature.prepare?.(record, context)) ?? {};
+    }),
+  );
+}
+
 /**
  * Starts the sandbox's instance, unless the spare that it took will do, and waits until its worker answers. `imaging`
  * gives the image, where the record's is only a guess.
@@ -67,10 +80,7 @@ export async function launch(
   context: FeatureContext,
   { spare, imaging }: { spare?: Spare; imaging?: Promise<string | undefined> } = {},
 ): Promise<void> {
-  const added: Contribution[] = [
-    { mounts: hostMounts(record) },
-    ...(await allSettled(FEATURES.map(async (feature) => (await feature.prepare?.(record, context)) ?? {}))),
-  ];
+  const added: Contribution[] = [{ mounts: hostMounts(record) }, ...(await prepareFeatures(record, context))];
   writeControlFiles(record, context.hostGitConfig, added);
   const image = (await imaging) ?? record.image;
   if (image !== record.image) saveRecord(Object.assign(record, { image }));
