@@ -1,11 +1,12 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
-import { codeOf, SandboxError, unlessMissing } from '../shared/errors.ts';
+import { codeOf, namesIn, SandboxError, unlessMissing } from '../shared/errors.ts';
 import { gitEnv } from '../shared/git.ts';
+import { hostUser } from '../shared/host-paths.ts';
 import { run } from '../shared/run.ts';
 import { records } from '../shared/text.ts';
 import { statePath } from '../state/home.ts';
-import { sandboxName } from './names.ts';
+import { projectSlug, sandboxName } from './names.ts';
 import { type Repository, sandboxFolder, worktreeGit } from './record.ts';
 import { listRecords, storedIn } from './store.ts';
 
@@ -34,18 +35,23 @@ function placeInSandbox(folder: string): Place | undefined {
 }
 
 /** At the top of an ordinary checkout, a running sandbox's record has git's answer. Asking takes a sixth of an `exec`. */
-function placeOnRecord(folder: string, branch: string): Place | undefined {
+function placeOnRecord(folder: string, branch?: string): Place | undefined {
   const gitDir = join(folder, '.git');
-  const { record } = storedIn(sandboxFolder(sandboxName(gitDir, branch)));
+  const anyName = (): string | undefined =>
+    namesIn(statePath('sandboxes')).find((name) => name.startsWith(`${projectSlug(gitDir)}-`));
+  const name = branch ? sandboxName(gitDir, branch) : anyName();
+  const record = name ? storedIn(sandboxFolder(name)).record : undefined;
   const fits = record?.state === 'running' && record.repo.root === folder && record.repo.commonDir === gitDir;
-  return fits && existsSync(join(gitDir, 'HEAD')) ? { repo: record.repo, gitDir } : undefined;
+  // Git alone decides whether to trust a repository that is somebody else's.
+  const isOwn = (path: string): boolean => existsSync(path) && statSync(path).uid === hostUser().uid;
+  return fits && [folder, gitDir, join(gitDir, 'HEAD')].every(isOwn) ? { repo: record.repo, gitDir } : undefined;
 }
 
-/** The repository that a folder belongs to. It is found sooner with a `branch` that has a sandbox there. */
+/** The repository that a folder belongs to. `branch` names a sandbox that is likely to run there. */
 export async function locate(path: string, branch?: string): Promise<Place> {
   const folder = unlessMissing(() => realpathSync(path));
   if (!folder) throw new SandboxError('NOT_A_REPOSITORY', `The folder ${path} does not exist.`, HINT);
-  const known = placeInSandbox(folder) ?? (branch && placeOnRecord(folder, branch));
+  const known = placeInSandbox(folder) ?? placeOnRecord(folder, branch);
   if (known) return known;
   // The last question fails where there is no checkout, after the first two are answered.
   const args = [

@@ -15,7 +15,7 @@ export function slug(text: string, maxLength: number): string {
   return words.replace(/^-/, '').slice(0, maxLength).replace(/-$/, '') || 'x';
 }
 
-function projectSlug(commonDir: string): string {
+export function projectSlug(commonDir: string): string {
   return slug(basename(basename(commonDir).startsWith('.') ? dirname(commonDir) : commonDir, '.git'), 16);
 }
 
