@@ -108,7 +108,7 @@ export class Scene {
     expect({
       containers: await this.containers(),
       processes: [...this.processesInside(), ...(await commands())],
-      state: ['sandboxes', 'trash', 'repositories', 'locks'].flatMap((folder) => names(join(state, folder))),
+      state: ['sandboxes', 'spares', 'trash', 'repositories', 'locks'].flatMap((folder) => names(join(state, folder))),
       worktrees: names(join(dotGit, 'worktrees')),
       files: readdirSync(dotGit, { recursive: true, encoding: 'utf8' }).filter((name) =>
         /agent-infra|\.lock$|\.tmp$/.test(name),

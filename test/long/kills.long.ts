@@ -26,7 +26,7 @@ const DAEMON: Fault = {
 eachEngine(
   'every step',
   (engine) => {
-    const scene = new Scene(useWorld(engine));
+    const scene = new Scene(useWorld(engine, { spare: true }));
     const operations = Object.entries(killCases(scene));
     const faults: Fault[] = [...Object.values(FAULTS), ...(engine.name === 'docker' && engine.own ? [DAEMON] : [])];
     beforeAll(async () => {

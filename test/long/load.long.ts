@@ -16,7 +16,7 @@ async function seconds(work: () => Promise<unknown>): Promise<string> {
 eachEngine(
   'load',
   (engine) => {
-    const scene = new Scene(useWorld(engine));
+    const scene = new Scene(useWorld(engine, { spare: true }));
 
     test('parallel creates, commands and removals neither fail nor leave anything', async () => {
       await scene.open();
