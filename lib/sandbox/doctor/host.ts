@@ -7,7 +7,7 @@ import type { Config } from '../config/types.ts';
 import { scanRecords } from '../records/store.ts';
 import { codeOf } from '../shared/errors.ts';
 import { isAtLeast, shellQuote } from '../shared/text.ts';
-import { spareFolders, spareIn } from '../spare/spare.ts';
+import { type Spare, spareFolders, spareIn } from '../spare/spare.ts';
 import { makePrivateFolder, statePath } from '../state/home.ts';
 import { livePid } from '../state/process-id.ts';
 import { readCached } from '../state/store.ts';
@@ -67,9 +67,12 @@ export async function checkBroker(): Promise<Finding> {
 
 export function checkSpares({ spare: wanted }: Config): Finding {
   const spares = spareFolders().flatMap((folder) => spareIn(folder) ?? []);
-  const described = spares.map(
-    ({ plan, repo, expiresAt }) =>
-      `${plan.name} waits for ${repo.root ?? repo.commonDir} until ${new Date(expiresAt).toTimeString().slice(0, 5)}`,
-  );
+  const placeOf = ({ repo }: Spare): string => repo.root ?? repo.commonDir;
+  const described = [...new Set(spares.map(placeOf))].map((place) => {
+    const own = spares.filter((spare) => placeOf(spare) === place);
+    const last = new Date(Math.max(...own.map(({ expiresAt }) => Date.parse(expiresAt))));
+    const who = own.length > 1 ? `${own.length} wait` : `${own[0]?.plan.name} waits`;
+    return `${who} for ${place} until ${last.toTimeString().slice(0, 5)}`;
+  });
   return ok(described.join('; ') || (wanted ? 'none; one starts after each `create`' : 'turned off'));
 }

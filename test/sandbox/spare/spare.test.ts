@@ -63,6 +63,7 @@ oneEngine('after creates that overlapped', (engine) => {
     const waiting = () => folders(world).filter((folder) => existsSync(join(folder, 'ready')));
     await create('a', 'b', 'c');
     await until(() => waiting().length === 3, { timeoutMs: 90_000 });
+    expect(await world.ok('ai', ['sandbox', 'doctor'])).toContain(`3 wait for ${repo}`);
     const expected = waiting().map((folder) => `sandbox-${folder.slice(-8)}`);
 
     const hosts = await Promise.all((await create('d', 'e', 'f')).map((box) => box.sh('uname -n')));
