@@ -221,6 +221,7 @@ export class Link<R extends BaseRecord = SandboxRecord> {
     });
     // From the start, since no other channel is opened while one that hangs in its login is there.
     if (this.record.engine.remote) this.#session.closeWhenSilent();
+    else if (this.record.engine.channel === 'socket') this.#session.closeUnlessGreeted();
   }
 
   /** While there is no channel, asks the engine now and then whether the sandbox still runs. */

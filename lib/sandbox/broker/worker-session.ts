@@ -10,6 +10,7 @@ const OFFERED_STREAMS = 8;
 /** With the size of a request, this bounds what one sandbox can make the broker hold. More calls wait inside. */
 const MAX_CALLS = 640;
 const MAX_REQUEST_BYTES = 128 * 1024;
+const GREETING_MS = 10_000;
 const LISTEN_MS = 5000;
 /** The first brings a ping. */
 const MAX_SILENCES = 4;
@@ -42,17 +43,22 @@ export class WorkerSession {
   ) {
     connection.on('error', () => {}).on('end', () => this.close());
     this.#session = connect('http://sandbox', { ...SESSION_OPTIONS, createConnection: () => connection as Socket });
-    this.#session.on('error', () => {}).on('goaway', () => this.close());
+    this.#session.on('error', () => this.close()).on('goaway', () => this.close());
     if (!('bytesRead' in connection))
       connection.on('data', (chunk: Buffer) => {
         this.#relayedBytes += chunk.length;
       });
     const unguard = guardMemory(this);
-    this.#session.once('close', () => {
+    let over = false;
+    // The session's own event waits for its last write, and no other worker is let in until this one has gone.
+    const end = (): void => {
+      if (over) return;
+      over = true;
       unguard();
-      connection.destroy();
+      this.close();
       events.closed();
-    });
+    };
+    for (const part of [this.#session, connection]) part.once('close', end);
     this.#session.once('remoteSettings', () => {
       this.#session.setLocalWindowSize(SESSION_WINDOW_BYTES);
       this.#offer();
@@ -71,6 +77,13 @@ export class WorkerSession {
   request(path: string = CALL_PATH): Duplex {
     if (!this.#open) throw lostChannel();
     return withoutEmptyWrites(this.#session.request({ ':method': 'POST', ':path': path })).on('error', () => {});
+  }
+
+  /** Makes room for another worker where this one never gets as far as a greeting. A real one connects again. */
+  closeUnlessGreeted(): void {
+    const timer = setTimeout(() => this.close(), GREETING_MS).unref();
+    this.#session.once('remoteSettings', () => clearTimeout(timer));
+    this.connection.once('close', () => clearTimeout(timer));
   }
 
   /** A connection that a sleeping laptop or a changed network has broken may never say so. */
