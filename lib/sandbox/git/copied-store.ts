@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { shortHash } from '../records/names.ts';
 import { type Repository, repositoryFolder } from '../records/record.ts';
-import { namesIn } from '../shared/errors.ts';
 import { Git } from '../shared/git.ts';
 import { MIRRORED_PREFIXES, type Unit } from '../shared/git-protocol.ts';
 import { records } from '../shared/text.ts';
@@ -45,7 +44,7 @@ export function updateCopiedStore(repo: Repository, unit: Unit, extra: string[] 
     ];
     const written = records(await git.text(args, { input, env }));
     // In a partial clone, this mark tells git that what a pack refers to and lacks can be fetched.
-    if (namesIn(join(git.gitDir, 'objects/pack')).some((name) => name.endsWith('.promisor'))) {
+    if (git.hasPromisorPacks()) {
       for (const hash of written) writeFileSync(join(packs, `pack-${hash}.promisor`), '');
     }
     writeStored(`${store}.json`, { tips });

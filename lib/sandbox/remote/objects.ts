@@ -1,12 +1,10 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { type Duplex, PassThrough } from 'node:stream';
 import * as v from 'valibot';
 import type { Peer } from '../channel/calls.ts';
 import { readFrame } from '../channel/frames.ts';
 import { shallowOf } from '../git/mirror.ts';
 import { oid } from '../git/sync/inside-state.ts';
-import { SandboxError, unlessMissing } from '../shared/errors.ts';
+import { SandboxError } from '../shared/errors.ts';
 import { type Git, NO_FETCH } from '../shared/git.ts';
 import type { Unit } from '../shared/git-protocol.ts';
 
@@ -50,8 +48,7 @@ export async function sendPack(
   const had = new Set(await git.existing(haves));
   if (wants.every((id) => had.has(id))) return;
   const input = [...wants, ...[...had].map((id) => `^${id}`), ''].join('\n');
-  const packs = unlessMissing(() => readdirSync(join(git.gitDir, 'objects/pack'))) ?? [];
-  const promisor = packs.some((name) => name.endsWith('.promisor'));
+  const promisor = git.hasPromisorPacks();
   const output = new PassThrough({ readableHighWaterMark: ready && AHEAD_BYTES });
   const done = new AbortController();
   const args = ['pack-objects', '--quiet', '--revs', '--stdout', '--delta-base-offset', '--missing=allow-any'];

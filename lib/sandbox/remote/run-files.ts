@@ -1,4 +1,4 @@
-import { readdirSync, rmSync, statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { KEPT_SEGMENTS, RUN_FOLDER, STATUS_FILE } from '../agents/run-log.ts';
@@ -6,7 +6,7 @@ import type { BrokerFeature } from '../broker/features.ts';
 import type { Peer } from '../channel/calls.ts';
 import { foldersOf, type SandboxRecord } from '../records/record.ts';
 import { writeAtomic } from '../shared/atomic-write.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn } from '../shared/errors.ts';
 import { INSIDE } from '../shared/layout.ts';
 import { makePrivateFolder } from '../state/home.ts';
 
@@ -15,7 +15,7 @@ const NAME = /^\w[\w.-]{0,120}\.(log|json)$/;
 
 async function copy(record: SandboxRecord, inside: Peer): Promise<void> {
   const folder = join(foldersOf(record).home, RUN_FOLDER);
-  const had = (unlessMissing(() => readdirSync(folder)) ?? []).filter((name) => NAME.test(name));
+  const had = namesIn(folder).filter((name) => NAME.test(name));
   const sizeOf = (name: string): number | undefined => statSync(join(folder, name), { throwIfNoEntry: false })?.size;
   // Segments only grow, so their size tells whether they have changed.
   const sizes = Object.fromEntries(had.filter((name) => name.endsWith('.log')).map((name) => [name, sizeOf(name)]));

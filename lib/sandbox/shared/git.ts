@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { namesIn } from './errors.ts';
 import { type RunOptions, type RunResult, run } from './run.ts';
 import { records } from './text.ts';
 
@@ -97,6 +98,11 @@ export class Git {
     return (
       (await this.run(['merge-base', '--is-ancestor', ancestor, descendant], { allowFailure: true })).exitCode === 0
     );
+  }
+
+  /** Whether it is a partial clone, some of whose packs refer to objects that it lacks. */
+  hasPromisorPacks(): boolean {
+    return namesIn(join(this.gitDir, 'objects/pack')).some((name) => name.endsWith('.promisor'));
   }
 
   /** The merge, rebase or the like that is under way in this git directory. */

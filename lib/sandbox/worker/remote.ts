@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { dirname, join } from 'node:path';
 import { type Services, Streamed } from '../channel/calls.ts';
 import { encodeFrame, readFrame } from '../channel/frames.ts';
-import { unlessMissing } from '../shared/errors.ts';
+import { namesIn, unlessMissing } from '../shared/errors.ts';
 import { FILES_UNIT, FileTree, filesBusy, UNFILLED_FILE } from '../shared/file-tree.ts';
 import { Git } from '../shared/git.ts';
 import type { Unit } from '../shared/git-protocol.ts';
@@ -102,7 +102,7 @@ export const remoteServices: Services = {
         return [[name, stat.size === sizes[name] ? null : readFileSync(path, 'base64')]];
       }) ?? [];
     const head = read(first);
-    const rest = (unlessMissing(() => readdirSync(folder)) ?? []).filter((name) => name !== first);
+    const rest = namesIn(folder).filter((name) => name !== first);
     return [...rest.flatMap(read), ...head];
   },
 };
